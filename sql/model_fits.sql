@@ -1,0 +1,19 @@
+-- Every evaluation that was tried, and why one was not.
+select
+    analysis,
+    model,
+    endpoint,
+    fit_id,
+    protocol,
+    eval_cohort,
+    status,
+    reason,
+    is_primary,
+    n_patients,
+    n_events,
+    n_predictors,
+    n_resamples,
+    n_failed,
+    settings,
+    package_version
+from stored.model_fits

@@ -1,0 +1,1 @@
+"""Storage: schemas, commits and the DuckDB catalog."""

@@ -1,0 +1,49 @@
+"""Writing immutable Parquet files, named by their content."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lymphlake.lake.manifest import put_in_place, scratch_file
+from lymphlake.lake.schema import REPEATED_TEXT, TEXT
+from lymphlake.lake.tables import TABLES
+
+Rows = pd.DataFrame | pa.Table | Iterable[pa.Table]
+
+ROW_GROUP = 250_000
+
+
+def write_parquet(file: Path, name: str, rows: Rows, **constants: object) -> int:
+    """Writes `rows` in the schema of the table `name`, and counts them.
+
+    An iterable is streamed, so its producer answers for the key; rows given at once have theirs checked here.
+    """
+    table, whole, count = TABLES[name], isinstance(rows, pd.DataFrame | pa.Table), 0
+    text = [field.name for field in table.arrow if field.type in (TEXT, REPEATED_TEXT)]
+    with pq.ParquetWriter(file, table.arrow, compression="zstd", use_dictionary=text, store_schema=False) as writer:
+        for part in [rows] if whole else rows:
+            conformed = table.conform(part, constants)
+            if whole:
+                table.check_key(conformed)
+            if len(conformed):
+                writer.write_table(conformed, ROW_GROUP)
+            count += len(conformed)
+    return count
+
+
+def store_table(root: Path, name: str, rows: Rows, **constants: object) -> dict[str, str]:
+    """Stores `rows` in the lake at `root`, as an entry of `Unit.files`: none, if there are no rows.
+
+    Nobody sees the file until a commit lists it.
+    """
+    with scratch_file(root / "data" / name) as scratch:
+        if not write_parquet(scratch, name, rows, **constants):
+            return {}
+        with scratch.open("rb") as stream:
+            path = f"data/{name}/{hashlib.file_digest(stream, 'sha256').hexdigest()[:32]}.parquet"
+        put_in_place(scratch, root / path)
+    return {name: path}
