@@ -1,0 +1,1 @@
+"""Networks and estimators. They take arrays and frames, and never touch the lake."""

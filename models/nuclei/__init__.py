@@ -1,0 +1,1 @@
+"""Nucleus segmentation: networks, post-processing and training."""

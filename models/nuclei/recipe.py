@@ -1,0 +1,100 @@
+"""What `lymphlake train-nuclei` does: split, train with checkpoints, score, save."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from lymphlake.errors import Refusal
+from lymphlake.keys import content_key
+from lymphlake.models.hub import locate_weights
+from lymphlake.models.nuclei.compact import CompactNet
+from lymphlake.models.nuclei.datasets import read_labelled
+from lymphlake.models.nuclei.labelled import LabelledImage
+from lymphlake.models.nuclei.metrics import score_image
+from lymphlake.models.nuclei.points import outline_points
+from lymphlake.models.nuclei.segmenter import Segmenter
+from lymphlake.models.nuclei.training import Trainer, batches
+from lymphlake.models.nuclei.weights import Weights, load_network, save_network
+from lymphlake.models.resnet import IMAGENET_WEIGHTS
+from lymphlake.progress import progress
+
+HELD_OUT_SHARE = 0.1
+CHECKPOINT_STEPS = 1000
+
+
+def hold_out(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list[LabelledImage]]:
+    """Training and validation images. Groups are drawn by a hash of their name, so every round holds out the same."""
+    groups = sorted({image.group for image in images if image.points is None}, key=content_key)
+    held = groups[: max(1, round(HELD_OUT_SHARE * len(groups)))] if len(groups) > 1 else []
+    return [i for i in images if i.group not in held], [i for i in images if i.group in held]
+
+
+def scores(network: CompactNet, images: Sequence[LabelledImage]) -> str:
+    segmenter = Segmenter(network)
+    mean = pd.DataFrame([score_image(image.instances, segmenter(image.rgb).labels) for image in images]).mean()
+    return f"PQ {mean.pq:.3f}, Dice {mean.dice:.3f}, detection F1 {mean.f1:.3f} on {len(images)} held-out images"
+
+
+def _starting_network(start: Weights | None, imagenet: str) -> CompactNet:
+    if start is None:
+        fresh = CompactNet()
+        fresh.trunk.load_imagenet(locate_weights(imagenet))
+        return fresh
+    network, _ = load_network(start)
+    if not isinstance(network, CompactNet):
+        raise Refusal(f"{start.file}: is a HoVer-Net. Only the compact network is trained here; use --from default.")
+    return network
+
+
+def train_nuclei(
+    folders: Sequence[Path],
+    out: Path,
+    *,
+    steps: int,
+    rate: float,
+    start: Weights | None = None,
+    imagenet: str = IMAGENET_WEIGHTS,
+    exclude: Sequence[str] = (),
+    seed: int = 0,
+    report: Callable[[str], None] = print,
+) -> None:
+    """Trains on `folders` and writes `out`. The same call resumes an interrupted run from its last checkpoint."""
+    torch.manual_seed(seed)
+    splits = [hold_out([i for i in read_labelled(folder) if i.group not in exclude]) for folder in folders]
+    training, validation = ([image for split in splits for image in split[part]] for part in (0, 1))
+    if not validation:
+        raise Refusal("Training needs outlined nuclei in at least two images or regions, so that one can be held out.")
+    network = _starting_network(start, imagenet)
+    if any(image.points is not None for image in training):
+        if start is None:
+            raise Refusal("Point labels are outlined by the network that you start from. Give one with --from.")
+        teacher = Segmenter(network)
+        training = [image if image.points is None else outline_points(image, teacher) for image in training]
+    if start:
+        report(f"Before: {scores(network, validation)}")
+
+    provenance = {"data": [f.name for f in folders], "from": start and start.id, "steps": steps, "rate": rate}
+    provenance |= {"seed": seed, "exclude": list(exclude), "held_out": [image.name for image in validation]}
+    key = content_key(provenance, [(image.name, int((image.instances > 0).sum())) for image in training])
+    out.parent.mkdir(parents=True, exist_ok=True)
+    checkpoint = out.with_name(f"{out.stem}.{key[:8]}.checkpoint")
+    trainer = Trainer(network, steps, rate)
+    if checkpoint.exists():
+        trainer.resume(checkpoint)
+        report(f"Resumed at step {trainer.step}")
+    average = trainer.average.module
+    assert isinstance(average, CompactNet)
+    stream = batches(training, np.random.default_rng([seed, trainer.step]))
+    with progress("Training", steps - trainer.step) as advance:
+        while trainer.step < steps:
+            trainer.advance(next(stream))
+            advance(1)
+            if trainer.step % CHECKPOINT_STEPS == 0 and trainer.step < steps:
+                trainer.save(checkpoint)
+                report(f"Step {trainer.step} of {steps}: {scores(average, validation)}")
+    save_network(average, out, provenance)
+    checkpoint.unlink(missing_ok=True)
+    report(f"After: {scores(average, validation)}")

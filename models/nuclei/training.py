@@ -1,0 +1,137 @@
+"""The training loop."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.ndimage import find_objects
+from torch import Tensor
+from torch.nn import functional as F
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+from lymphlake.models.nuclei.augment import distance_maps, random_crop, restain
+from lymphlake.models.nuclei.compact import CompactNet
+from lymphlake.models.nuclei.crowds import crowded, rendered
+from lymphlake.models.nuclei.labelled import UNKNOWN, LabelledImage
+from lymphlake.models.nuclei.weights import CELL_TYPES
+from lymphlake.models.runtime import best_device, has_bf16
+
+CROP = 192
+BATCH = 12
+TYPE_STRIDE = 8
+SHARES = {"outlined": 0.64, "crowded": 0.07, "rendered": 0.07, "pointed": 0.22}
+N_RENDERED = 100
+PLUMP_ASPECT = 1.7
+
+
+def _teachable_types(image: LabelledImage) -> np.ndarray:
+    """The image's types, less its plump connective nuclei.
+
+    In the labelled sets a lone oval nucleus is mostly stromal; in lymphoma it is mostly tumour. Taught those, the
+    network calls much of a lymphoma connective, and that drops out of the default population.
+    """
+    types = image.types.copy()
+    for number, box in enumerate(find_objects(np.maximum(image.instances, 0)), start=1):
+        if box is not None and types[number] == CELL_TYPES.index("connective"):
+            narrow, wide = np.linalg.eigvalsh(np.cov(np.nonzero(image.instances[box] == number), bias=True))
+            types[number] = UNKNOWN if wide < PLUMP_ASPECT**2 * narrow else types[number]
+    return types
+
+
+def batches(images: Sequence[LabelledImage], rng: np.random.Generator) -> Iterator[tuple[Tensor, ...]]:
+    """Endless batches of pixels, instance ids, distance maps and types."""
+    outlined = [image for image in images if image.points is None]
+    pools = {
+        "outlined": outlined,
+        "crowded": [c for image in outlined for _ in range(2) if (c := crowded(image, rng))],
+        "rendered": [rendered(rng) for _ in range(N_RENDERED)],
+        "pointed": [image for image in images if image.points is not None],
+    }
+    members, chances = [], []
+    for name, pool in pools.items():
+        # Between drawing by area and by nuclei: sparse tissue teaches less, but it does teach what is no nucleus.
+        worth = np.array([np.sqrt(i.instances.size * (1.0 + (i.instances > 0).sum())) for i in pool])
+        members += pool
+        chances += list(SHARES[name] * worth / worth.sum())
+    taught = [_teachable_types(image) for image in members]
+    while True:
+        crops = []
+        for index in rng.choice(len(members), BATCH, p=np.array(chances) / sum(chances)):
+            rgb, ids = random_crop(members[index], CROP, rng)
+            coarse = ids[TYPE_STRIDE // 2 :: TYPE_STRIDE, TYPE_STRIDE // 2 :: TYPE_STRIDE]
+            types = np.where(coarse > 0, taught[index][coarse], UNKNOWN)
+            crops.append((restain(rgb, ids > 0, rng), ids, distance_maps(ids), types))
+        yield tuple(torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+
+
+def loss(maps: Tensor, logits: Tensor, ids: Tensor, distances: Tensor, types: Tensor) -> Tensor:
+    """HoVer-Net's terms: cross-entropy and Dice on the mask, error and gradient error on the distances, and types."""
+    inside, known = (ids > 0).float(), (ids != UNKNOWN).float()
+    probability = maps[:, 0].sigmoid() * known
+    total = F.binary_cross_entropy_with_logits(maps[:, 0], inside, known)
+    total = total + 1 - (2 * (probability * inside).sum() + 1) / (probability.sum() + inside.sum() + 1)
+    error, pixels = maps[:, 1:] - distances, inside.sum() + 1
+    total += (F.smooth_l1_loss(maps[:, 1:], distances, reduction="none", beta=0.2) * inside[:, None]).sum() / pixels * 2
+    across = (error[:, 0, :, 3:] - error[:, 0, :, :-3]).square() * inside[:, :, 3:] * inside[:, :, :-3]
+    down = (error[:, 1, 3:] - error[:, 1, :-3]).square() * inside[:, 3:] * inside[:, :-3]
+    total += 2 * (across.sum() + down.sum()) / pixels
+    mistyped = F.cross_entropy(logits, types, ignore_index=UNKNOWN, reduction="sum", label_smoothing=0.05)
+    return total + 0.25 * mistyped / ((types != UNKNOWN).sum() + 1)
+
+
+class Trainer:
+    """Muon on the hidden convolutions and AdamW on the rest, with a running average of the weights as the result."""
+
+    def __init__(self, network: CompactNet, steps: int, rate: float) -> None:
+        device = best_device()
+        self.network = network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        self.steps, self.rate, self.device, self.bf16, self.step = steps, rate, device, has_bf16(device), 0
+        self.average = AveragedModel(
+            self.network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(0.1, 25 / steps)), use_buffers=True
+        )
+        self.hidden = [p for p in network.parameters() if p.ndim == 4 and min(p.shape[:2]) >= 32]
+        self.matrices = [self._as_matrix(p.detach()) for p in self.hidden]
+        others = [p for p in network.parameters() if not any(p is h for h in self.hidden)]
+        self.optimisers = [
+            torch.optim.Muon(self.matrices, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, weight_decay=0.01, fused=True),
+        ]
+
+    @staticmethod
+    def _as_matrix(kernel: Tensor) -> Tensor:
+        """Muon takes matrices. In channels-last order this is a view, so its updates land in the kernel."""
+        return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)
+
+    def advance(self, batch: tuple[Tensor, ...]) -> float:
+        rgb, *targets = (part.to(self.device) for part in batch)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+            maps, logits = self.network(rgb.permute(0, 3, 1, 2).float())
+        value = loss(maps.float().contiguous(), logits.float(), *targets)
+        self.network.zero_grad()
+        value.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 3.0)
+        for matrix, kernel in zip(self.matrices, self.hidden, strict=True):
+            assert kernel.grad is not None
+            matrix.grad = self._as_matrix(kernel.grad)
+        self.step += 1
+        warm_up, cool_down = self.step / min(100, self.steps / 10), (1.01 - self.step / self.steps) / 0.7
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = self.rate * min(warm_up, 1, cool_down)
+            optimiser.step()
+        self.average.update_parameters(self.network)
+        return value.item()
+
+    def _parts(self) -> tuple[torch.nn.Module | torch.optim.Optimizer, ...]:
+        return self.network, self.average, *self.optimisers
+
+    def save(self, file: Path) -> None:
+        partial = file.with_suffix(".partial")
+        torch.save({"step": self.step, "parts": [part.state_dict() for part in self._parts()]}, partial)
+        partial.replace(file)
+
+    def resume(self, file: Path) -> None:
+        stored = torch.load(file, self.device, weights_only=True)
+        self.step = stored["step"]
+        for part, state in zip(self._parts(), stored["parts"], strict=True):
+            part.load_state_dict(state)

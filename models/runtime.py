@@ -1,0 +1,49 @@
+"""Running a convolutional network as fast as this machine allows."""
+
+import copy
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether bfloat16 is native. Where it is only emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def fold_batch_norm(network: nn.Module) -> None:
+    """Merges each batch norm into the convolution declared just before it, which in our networks is its input."""
+    for parent in list(network.modules()):
+        for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                setattr(parent, second, nn.Identity())
+
+
+class Runtime:
+    """A copy of `network`, for inference. With `fast` off it is the eager float32 reference."""
+
+    def __init__(self, network: nn.Module, fast: bool = True) -> None:
+        self.device, self.dtype = best_device(), torch.float32
+        self.layout = torch.channels_last if fast else torch.contiguous_format
+        self.network = copy.deepcopy(network).eval()
+        if fast:
+            fold_batch_norm(self.network)
+            self.dtype = torch.bfloat16 if has_bf16(self.device) else self.dtype
+        self.network.to(self.device, self.dtype, memory_format=self.layout)  # type: ignore[call-overload]
+
+    @torch.inference_mode()
+    def __call__(self, rgb: np.ndarray) -> tuple[Tensor, ...]:
+        """The network's outputs for a batch of 8-bit pixels, (N, H, W, 3)."""
+        batch = torch.from_numpy(rgb).to(self.device).permute(0, 3, 1, 2)
+        return self.network(batch.to(self.dtype, memory_format=self.layout))

@@ -1,0 +1,1 @@
+"""Slides, tissue, tiles and shapes, as arrays."""
