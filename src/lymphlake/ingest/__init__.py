@@ -1,0 +1,1 @@
+"""Readers: a cohort's files in, frames and data issues out."""

@@ -1,0 +1,1 @@
+"""Gene expression: matrices, and folders of one file a sample."""
