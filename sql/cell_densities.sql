@@ -1,4 +1,4 @@
--- Nuclei of each type per mm² of a patient's tissue. A type that the cohort has and the patient lacks is 0.
+-- Nuclei of each type per mm² of a patient's tissue. A type that the network knows and the patient lacks is 0.
 with tissue as (
     select cohort, patient_id, round(fsum(tissue_mm2), 9) as tissue_mm2
     from measured_tissue
@@ -13,7 +13,10 @@ counts as (
 ),
 
 types as (
-    select distinct cohort, cell_type from counts
+    select cohort, cell_type from counts
+    union
+    select cohort, unnest(['neoplastic', 'inflammatory', 'connective', 'dead', 'epithelial']) from counts
+    where cell_type in ('neoplastic', 'inflammatory')
 )
 
 select

@@ -56,3 +56,6 @@ select
     null,
     format('patient {} has {} whole nuclei in the population ({}), so their features are NULL.', patient_id, n_nuclei, population)
 from too_few_nuclei
+union all
+select cohort, 'warning', null, null, null, format('patient {}: {}.', patient_id, concerns) from expression_quality
+where concerns is not null

@@ -1,4 +1,4 @@
--- How the predicted survival groups differ in other markers.
+-- How groups differ in other measurements: the predicted survival groups, or patients by their R/R outcome.
 select
     analysis,
     model,
@@ -10,5 +10,6 @@ select
     risk_group,
     mean,
     n_patients,
-    p_value
+    p_value,
+    fdr
 from stored.group_associations

@@ -8,5 +8,6 @@ select
     coefficient,
     fold_sd,
     selected_share,
-    same_sign_share
+    same_sign_share,
+    permutation_importance
 from stored.model_coefficients

@@ -1,6 +1,6 @@
 -- Patients who seem to be in two cohorts, once from each side. They are left out of external validation.
--- Either the ids match and nothing known contradicts it, or sex, age and follow-up match exactly. Both also happen by
--- chance (two laboratories number from 1), so each counts only where it is the rule between the two cohorts.
+-- Either the ids match and nothing known contradicts it, or, between cohorts with no such ids, sex, age and follow-up
+-- match exactly. Both also happen by chance (two laboratories number from 1), so each counts only where it is the rule between the two cohorts.
 with people as (
     select
         cohort,
@@ -56,6 +56,7 @@ by_record as (
         on
             a.cohort != b.cohort and a.sex = b.sex and floor(a.age_years) = floor(b.age_years)
             and a.os_event = b.os_event and round(a.os_years, 2) = round(b.os_years, 2)
+    where (a.cohort, b.cohort) not in (select cohort, other_cohort from by_id)
     qualify count(*) over (partition by a.cohort, b.cohort) >= greatest(5, a.cohort_size * b.cohort_size / 5000)
 )
 

@@ -1,6 +1,6 @@
 """What `lymphlake train-nuclei` does: split, train with checkpoints, score, save."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,6 @@ from lymphlake.errors import Refusal
 from lymphlake.keys import content_key
 from lymphlake.models.hub import locate_weights
 from lymphlake.models.nuclei.compact import CompactNet
-from lymphlake.models.nuclei.datasets import read_labelled
 from lymphlake.models.nuclei.labelled import LabelledImage
 from lymphlake.models.nuclei.metrics import score_image
 from lymphlake.models.nuclei.points import outline_points
@@ -50,7 +49,7 @@ def _starting_network(start: Weights | None, imagenet: str) -> CompactNet:
 
 
 def train_nuclei(
-    folders: Sequence[Path],
+    sets: Mapping[str, Sequence[LabelledImage]],
     out: Path,
     *,
     steps: int,
@@ -61,9 +60,9 @@ def train_nuclei(
     seed: int = 0,
     report: Callable[[str], None] = print,
 ) -> None:
-    """Trains on `folders` and writes `out`. The same call resumes an interrupted run from its last checkpoint."""
+    """Trains on `sets` and writes `out`. The same call resumes an interrupted run from its last checkpoint."""
     torch.manual_seed(seed)
-    splits = [hold_out([i for i in read_labelled(folder) if i.group not in exclude]) for folder in folders]
+    splits = [hold_out([i for i in images if i.group not in exclude]) for images in sets.values()]
     training, validation = ([image for split in splits for image in split[part]] for part in (0, 1))
     if not validation:
         raise Refusal("Training needs outlined nuclei in at least two images or regions, so that one can be held out.")
@@ -76,7 +75,7 @@ def train_nuclei(
     if start:
         report(f"Before: {scores(network, validation)}")
 
-    provenance = {"data": [f.name for f in folders], "from": start and start.id, "steps": steps, "rate": rate}
+    provenance = {"data": list(sets), "from": start and start.id, "steps": steps, "rate": rate}
     provenance |= {"seed": seed, "exclude": list(exclude), "held_out": [image.name for image in validation]}
     key = content_key(provenance, [(image.name, int((image.instances > 0).sum())) for image in training])
     out.parent.mkdir(parents=True, exist_ok=True)

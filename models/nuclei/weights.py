@@ -59,7 +59,9 @@ def _read_state(file: Path) -> dict[str, Tensor]:
     import torch
     from safetensors.torch import load_file
 
-    stored = load_file(file) if file.suffix == ".safetensors" else torch.load(file, "cpu", weights_only=True)
+    with file.open("rb") as stream:
+        is_safetensors = stream.read(9)[8:] == b"{"
+    stored = load_file(file) if is_safetensors else torch.load(file, "cpu", weights_only=True)
     state = {name.removeprefix("module."): value for name, value in stored.get("desc", stored).items()}
     return {name: value for name, value in state.items() if not name.startswith("upsample2x")}
 

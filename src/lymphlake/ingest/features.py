@@ -17,7 +17,7 @@ from lymphlake.ingest.issues import Issues, Reading, Refused, some
 from lymphlake.ingest.sheet import Sheet, read_sheet
 from lymphlake.ingest.text import TableFile
 
-RESERVED_SETS = re.compile(r"(clinical|ipi|expression|mutations)(_.*)?|.*_measured")
+RESERVED_SETS = re.compile(r"(clinical|ipi|expression|mutations)(_.*)?|.*_measured|baseline|tiles|score|stacked|log_expression")
 OUTCOME_FIELDS = ("response", "rr_recorded", "progressed", "cause_of_death")
 UNIT_SUFFIX = {"um": "µm", "um2": "µm²", "mm2": "mm²", "deg": "deg", "px": "px", "percent": "%"}
 MAX_MASK_BYTES = 16 << 20

@@ -1,5 +1,6 @@
 """What readers have to say about a cohort's files."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -65,6 +66,9 @@ class Issues:
             self.add("error", file, str(refusal))
         except OSError as error:
             self.add("error", file, f"cannot be read ({error.strerror or error}). Copy it again.")
+        except Exception as error:  # even a fault of ours must cost one file, and not the run
+            logging.getLogger(__name__).exception("A reader failed unexpectedly.")
+            self.add("error", file, f"failed unexpectedly ({type(error).__name__}: {str(error)[:200]}). Please report it.")
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(list(dict.fromkeys(self.found)), columns=list(Issue._fields))

@@ -60,7 +60,7 @@ def _blocks(file: TableFile, start: int, width: int, issues: Issues) -> Iterator
         yield from csv.open_csv(
             stream,
             csv.ReadOptions(block_size=BLOCK_BYTES, skip_rows=start + 1, column_names=names, encoding=encoding),
-            csv.ParseOptions(separator, invalid_row_handler=lambda row: odd.append(row.text) or "skip"),  # type: ignore[func-returns-value]
+            csv.ParseOptions(delimiter=separator, invalid_row_handler=lambda row: odd.append(row.text) or "skip"),  # type: ignore[func-returns-value]
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), null_values=["", "NA"], strings_can_be_null=True),
         )
     for text in odd:

@@ -34,7 +34,8 @@ class Patients:
         rows = rows.fillna(False).astype(bool)
         for patient, row in self.frame[rows].iterrows():
             self.issues.add(severity, row.source_file, f"patient {patient} {why}", row.source_row)
-        self.frame.loc[rows, [name for name in names if self.has(name)]] = np.nan
+        for name in filter(self.has, names):
+            self.frame[name] = self.number(name).mask(rows)
 
 
 def _from_dates(patients: Patients, os_refused: bool) -> None:

@@ -31,7 +31,7 @@ def _sheet(file: TableFile, config: ClinicalConfig, issues: Issues) -> Sheet:
 def _one_row_each(rows: pd.DataFrame, issues: Issues) -> pd.DataFrame:
     """A patient's rows are merged. Whatever they disagree on is left unknown."""
     groups = rows.groupby("patient_id", sort=False)
-    patients, differing = groups.first(), groups.nunique().drop(columns=PLACE) > 1
+    patients, differing = groups.first().astype(object), groups.nunique().drop(columns=PLACE) > 1
     repeats = rows[rows.duplicated(["patient_id", "source_file"])]
     for row in repeats[~repeats.patient_id.map(differing.any(axis=1)).astype(bool)].itertuples():
         message = f"patient {row.patient_id} is a duplicate of an earlier row. They agree, and are merged."

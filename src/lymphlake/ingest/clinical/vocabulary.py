@@ -20,6 +20,8 @@ TIME_UNITS = {
 YEARS_PER = {"days": 1 / 365.25, "weeks": 7 / 365.25, "months": 1 / 12, "years": 1.0}
 UNIT_OF_WORD = {word: unit for unit, spellings in TIME_UNITS.items() for word in spellings}
 GDC_PREFIX = re.compile(r"^(demographic|diagnoses|follow_ups|treatments)\.")
+LANDMARK = re.compile(rf"\d ?({'|'.join(UNIT_OF_WORD)})\b")
+"""Such as "Dead (5 years)", which is not the event at last follow-up."""
 MEASURE_UNITS = r"\b(in )?(g d?l|mg l|mmol l|i?u l|x? ?1(0 |e)(9|12) l|pct|percent)$"
 
 
@@ -84,19 +86,16 @@ def match(header: str) -> Match | None:
     if re.search(r"[<>≤≥]", header):
         return None  # "Age > 60" holds a flag, not an age
     bare = words(re.sub(r"\([^)]*\)|\[[^]]*\]", " ", header))
-    no_legend = re.sub(r" [012] [a-z]+( [a-z]+)? [012] [a-z]+.*| [a-z]+ [012] [a-z]+ [012]$| [01] [a-z]+$", "", bare)
-    no_filler = re.sub(rf"\b({'|'.join(VOCABULARY.filler)})\b|{MEASURE_UNITS}", " ", no_legend)
-    no_unit = re.sub(rf"\b(in )?({'|'.join(UNIT_OF_WORD)})\b|(days|months|years)$", " ", no_filler)
-    for form in (header, bare, no_legend, no_filler, no_unit):
-        if (name := squashed(form)) in _FIELD_OF_NAME:
-            field, rank = _FIELD_OF_NAME[name]
-            # "2-year OS" and "Dead (5 years)" are not the survival time and the event.
-            at_a_landmark = re.search(r"\d[\s_-]*(y|mo|d)[a-z]*\b", words(header)) and not re.search(r"\d\W*[=:]", header)
-            if FIELDS[field].kind in ("time", "event") and at_a_landmark and not re.search(r"\d (dead|died|death)", words(header)):
-                return None
-            if form is no_unit and FIELDS[field].kind not in ("time", "age"):
-                return None
-            return Match(field, rank, name)
+    no_filler = re.sub(rf"\b({'|'.join(VOCABULARY.filler)})\b|{MEASURE_UNITS}", " ", bare)
+    forms = [
+        *((form, ()) for form in (header, bare, no_filler)),
+        (re.sub(rf"\b(in )?({'|'.join(UNIT_OF_WORD)})\b|(days|months|years)$", " ", no_filler), ("time", "age")),
+        *((re.sub(legend, "", bare), ("event", "flag", "category")) for legend in (r" [012] [a-z].*", r" [a-z]+ [012]\b.*")),
+    ]
+    for form, kinds in forms:
+        field, rank = _FIELD_OF_NAME.get(name := squashed(form), ("", 0))
+        if field and FIELDS[field].kind in (kinds or [FIELDS[field].kind]):
+            return None if FIELDS[field].kind in ("time", "event") and LANDMARK.search(words(header)) else Match(field, rank, name)
     return None
 
 

@@ -62,7 +62,8 @@ def _long(matrices: Sequence[Matrix], rows: Sequence[pd.Series], unit: str) -> I
     for start in range(0, len(genes), step):
         wanted = [position[start : start + step] for position in positions]
         block = np.hstack([np.where(at[:, None] < 0, np.nan, m.values[at]) for m, at in zip(matrices, wanted, strict=True)])
-        gene, sample = (at.astype(np.int32) for at in np.nonzero(known := ~np.isnan(block)))
+        known = ~np.isnan(block)
+        gene, sample = (at.astype(np.int32) for at in np.nonzero(known))
         columns = {
             "gene": pa.DictionaryArray.from_arrays(gene, pa.array(genes[start : start + step])),
             "sample_id": pa.DictionaryArray.from_arrays(sample, samples),

@@ -1,6 +1,7 @@
 """What the models found."""
 
-from lymphlake.lake.schema import BOOL, DOUBLE, INT, PATIENT, TEXT, Column, Table
+from lymphlake.lake.schema import BOOL, COHORT, DOUBLE, INT, PATIENT, TEXT, Column, Table
+from lymphlake.lake.tables.images import SLIDE, TILE
 
 ANALYSIS = Column("analysis", TEXT, "The training cohort, or an analysis named in lake.yaml.")
 ENDPOINT = Column("endpoint", TEXT, "os, pfs, rr (relapsed or refractory) or no_cr (no complete response).")
@@ -19,6 +20,7 @@ EVALUATION_KEY = ("analysis", "model", "endpoint", "protocol", "eval_cohort")
 INTERVAL = (Column("ci_low", DOUBLE, "The 95% interval."), Column("ci_high", DOUBLE, "The 95% interval."))
 COUNTS = (Column("n_patients", INT, "Patients."), Column("n_events", INT, "Patients who had the event."))
 P_VALUE = Column("p_value", DOUBLE, "Two-sided, and not corrected for multiplicity.")
+FDR = Column("fdr", DOUBLE, "Benjamini-Hochberg, over the model's terms.")
 HORIZON = Column("horizon_years", DOUBLE, "The time at which risk is judged.", "years")
 TERM = Column("term", TEXT, "The predictor.")
 GROUP = Column("risk_group", TEXT, "The group.")
@@ -96,6 +98,7 @@ TABLES = (
             Column("fold_sd", DOUBLE, "The coefficient's standard deviation over the training folds."),
             Column("selected_share", DOUBLE, "The share of training folds that used the term."),
             Column("same_sign_share", DOUBLE, "The share of training folds that gave it the same sign."),
+            Column("permutation_importance", DOUBLE, "For the forest: the held-out AUROC lost by shuffling the variable."),
         ),
     ),
     Table(
@@ -119,7 +122,7 @@ TABLES = (
         (*EVALUATION_KEY, "grouping", "risk_group", "time_years"),
         (
             *EVALUATION,
-            Column("grouping", TEXT, "predicted; or one of the other groupings of survival_groups."),
+            Column("grouping", TEXT, "predicted; or what else the groups were made from."),
             GROUP,
             TIME,
             Column("survival", DOUBLE, "The share free of the event."),
@@ -159,7 +162,7 @@ TABLES = (
         "feature_screens",
         "Each feature alone against the outcome.",
         ("analysis", "model", "endpoint", "term"),
-        (*FIT, TERM, HAZARD_RATIO, *INTERVAL, P_VALUE, Column("fdr", DOUBLE, "Benjamini-Hochberg, within the model."), *COUNTS),
+        (*FIT, TERM, HAZARD_RATIO, *INTERVAL, P_VALUE, FDR, *COUNTS),
     ),
     Table(
         "batch_checks",
@@ -192,8 +195,29 @@ TABLES = (
     ),
     Table(
         "group_associations",
-        "How the predicted survival groups differ in other markers.",
+        "How groups differ in other measurements: the predicted survival groups, or patients by their R/R outcome.",
         (*EVALUATION_KEY, "term", "risk_group"),
-        (*EVALUATION, TERM, GROUP, Column("mean", DOUBLE, "The mean, or for a flag the share."), COUNTS[0], P_VALUE),
+        (*EVALUATION, TERM, GROUP, Column("mean", DOUBLE, "The mean, or for a flag the share."), COUNTS[0], P_VALUE, FDR),
+    ),
+    Table(
+        "tile_attention",
+        "How much each tile counted, in a model that was not trained on its patient.",
+        (*EVALUATION_KEY, "slide_id", "tile_id"),
+        (*EVALUATION, COHORT, PATIENT, SLIDE, TILE, Column("attention", DOUBLE, "Sums to 1 over a patient's tiles.")),
+    ),
+    Table(
+        "expression_quality",
+        "The quality of each patient's expression sample.",
+        ("cohort", "patient_id"),
+        (
+            COHORT,
+            PATIENT,
+            Column("depth", DOUBLE, "The sum of the sample's values: its reads, for counts. NULL for log2."),
+            Column("n_genes_detected", INT, "Genes above the cohort's lowest value."),
+            Column("correlation_with_median", DOUBLE, "With the cohort's median sample, in log2."),
+            Column("is_outlier", BOOL, "Far below the cohort in either."),
+            Column("expressed_sex", TEXT, "By XIST and the Y genes, where they are measured and clear."),
+            *(Column(f"pc{n}", DOUBLE, "A principal component of all cohorts together.") for n in (1, 2, 3)),
+        ),
     ),
 )

@@ -1,0 +1,91 @@
+"""One asset for each file in sql/, wired by what its SQL reads. Views are always live: these show and check them."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+import dagster as dg
+
+from lymphlake.assets import imaging, ingest, models
+from lymphlake.assets.context import COHORTS, LakeResource
+from lymphlake.assets.previews import markdown_table, materialised, table_metadata, version_of
+from lymphlake.assets.stored import stored_key
+from lymphlake.lake.catalog import description, reads, view_sources
+from lymphlake.lake.tables import results
+from lymphlake.pipeline.inbox import note_finished
+
+SOURCES = view_sources()
+RESULT_TABLES = {table.name for table in results.TABLES}
+STAGE_KEYS = [stored_key(table) for table in ("cohorts", *ingest.KIND_OF_TABLE, "slides", "regions", *imaging.AFTER)]
+WRITERS = {
+    "clinical_other": [stored_key("clinical")],
+    "clinical_samples": [stored_key("clinical")],
+    "samples": [stored_key("expression"), stored_key("variants")],
+    "stains": [stored_key("tiles")],
+    "expression_quality": [stored_key("expression_quality")],
+    **dict.fromkeys(("data_issues", "sources", "slide_failures"), STAGE_KEYS),
+}
+"""The assets that write a stored table, where it is not one of the table's own name."""
+
+# A check: its view, its severity, and the query for the rows that fail it.
+ISSUES = 'select file, row, "column", message from data_issues where cohort = ? and severity = '
+CHECKS = {
+    "nothing_was_refused": ("data_issues", dg.AssetCheckSeverity.ERROR, ISSUES + "'error'"),
+    "no_row_needs_a_look": ("data_issues", dg.AssetCheckSeverity.WARN, ISSUES + "'warning'"),
+    "slides_are_plausible": ("slide_quality", dg.AssetCheckSeverity.WARN, "select slide_id, concerns from slide_quality where cohort = ? and concerns is not null"),
+}
+MAX_ROWS_SHOWN = 500
+
+
+def _own_tables(view: str) -> set[str]:
+    return {name.removeprefix("stored.").removesuffix("_history") for name in reads(SOURCES[view]) if name.startswith("stored.")}
+
+
+@cache
+def _all_tables(view: str) -> frozenset[str]:
+    return frozenset(_own_tables(view).union(*map(_all_tables, reads(SOURCES[view]) & SOURCES.keys())))
+
+
+RESULT_VIEWS = {view for view in SOURCES if _own_tables(view) & RESULT_TABLES}
+
+
+def _spec(view: str, group: str) -> dg.AssetSpec:
+    writers = (WRITERS.get(t) or (models.FAMILY_KEYS if t in RESULT_TABLES else [stored_key(t)]) for t in _own_tables(view))
+    # data_issues also shows what the expression checks find later. As an edge, that would put results before data.
+    upstream = reads(SOURCES[view]) & SOURCES.keys() - (set() if view in RESULT_VIEWS else RESULT_VIEWS)
+    deps = {key for keys in writers for key in keys} | {dg.AssetKey(name) for name in upstream}
+    sql = f"{description(SOURCES[view])}\n\n```sql\n{SOURCES[view]}```"
+    return dg.AssetSpec(view, deps=sorted(deps), description=sql, group_name=group, kinds={"duckdb"}, skippable=True)
+
+
+def _show(context: dg.AssetExecutionContext, lake: LakeResource, cohort: str | None) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+    manifest = lake.open().manifest()
+    with lake.open().connect() as connection:
+        for view in (view for view in SOURCES if dg.AssetKey(view) in context.selected_asset_keys):
+            version = version_of(manifest, _all_tables(view), cohort, SOURCES[view])
+            yield materialised(context, dg.AssetKey(view), version, partial(table_metadata, connection, view, cohort))
+        for check in context.selected_asset_check_keys:
+            _, severity, query = CHECKS[check.name]
+            rows = connection.execute(query + " order by all", [cohort]).fetchall()
+            shown = markdown_table([column[0] for column in connection.description], rows[:MAX_ROWS_SHOWN], most=400)
+            metadata = {"failing rows": len(rows), "rows": shown}
+            yield dg.AssetCheckResult(passed=not rows, asset_key=check.asset_key, check_name=check.name, severity=severity, metadata=metadata)
+
+
+@dg.multi_asset(
+    specs=[_spec(view, "views") for view in SOURCES if view not in RESULT_VIEWS],
+    check_specs=[dg.AssetCheckSpec(name, asset=view) for name, (view, *_) in CHECKS.items()],
+    partitions_def=COHORTS,
+    can_subset=True,
+)
+def cohort_views(context: dg.AssetExecutionContext, lake: LakeResource) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+    yield from _show(context, lake, context.partition_key)
+    if context.run.asset_selection is None or context.run.asset_selection.issuperset(STAGE_KEYS):
+        note_finished(lake.open(), context.partition_key)
+
+
+@dg.multi_asset(specs=[_spec(view, "results") for view in sorted(RESULT_VIEWS)], can_subset=True)
+def result_views(context: dg.AssetExecutionContext, lake: LakeResource) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+    yield from _show(context, lake, None)
+
+
+ASSETS = [cohort_views, result_views]

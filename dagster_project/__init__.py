@@ -1,0 +1,1 @@
+"""Dagster wiring: definitions, the job, the sensor and the schedule."""

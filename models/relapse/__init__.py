@@ -1,0 +1,1 @@
+"""Relapse classifiers on clinical data, tile bags, or both."""

@@ -1,0 +1,1 @@
+"""Cox models and survival metrics."""

@@ -1,0 +1,1 @@
+"""Survival models on gene expression."""

@@ -1,0 +1,1 @@
+"""The estimator interface and the validation engine that all model families share."""

@@ -1,0 +1,70 @@
+"""What the commands say about a lake."""
+
+import math
+from collections.abc import Sequence
+
+import pandas as pd
+
+from lymphlake.ingest.issues import Issue
+from lymphlake.lake.store import Lake
+
+MAX_LINES = {"error": 40, "warning": 8, "info": 8}
+HEADLINE = """
+    select
+        m.analysis, m.model, m.endpoint,
+        if(m.protocol = 'external', 'external: ' || m.eval_cohort, 'cross-validated') as tested,
+        format('{} {:.3f} ({:.2f} to {:.2f})', if(m.metric = 'auroc', 'AUROC', 'C'), m.value, m.ci_low, m.ci_high) as "result (95% interval)",
+        format('{:+.3f} ({:+.2f} to {:+.2f}){}', c.difference, c.ci_low, c.ci_high, if(c.is_better, ' *', '')) as "less the IPI's",
+        format('{}/{}', m.n_events, m.n_patients) as "events/patients"
+    from model_metrics as m
+    left join model_comparisons as c
+        on (m.analysis, m.model, m.endpoint, m.protocol, m.eval_cohort, 'ipi') = (c.analysis, c.model, c.endpoint, c.protocol, c.eval_cohort, c.versus)
+    where m.metric in ('c_index', 'auroc') and m.versus is null and m.protocol in ('cross_validated', 'external') and m.endpoint != 'pfs'
+        and m.analysis in ? and m.model in (
+            'ipi', 'cox_clinical', 'cox_geometry', 'cox_clinical_geometry', 'cox_ipi_geometry', 'survival_groups', 'cox_expression',
+            'rr_clinical', 'rr_image', 'rr_fusion'
+        )
+    order by m.analysis, m.protocol, m.eval_cohort, m.endpoint, m.model != 'ipi', m.model"""
+
+
+def print_table(rows: pd.DataFrame) -> None:
+    cells = pd.concat([rows.columns.to_frame().T, rows.astype(object).where(rows.notna(), "")]).astype(str)
+    widths = [cells[name].str.len().max() for name in cells]
+    for row in cells.itertuples(index=False):
+        print("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_cohort(lake: Lake, cohort: str, severities: Sequence[str] = ("error", "warning")) -> bool:
+    """Its figures and its problems. Returns whether anything was refused."""
+    for row in lake.query("from cohort_summary where cohort = ?", cohort).astype({"n_deaths": float}).itertuples():
+        facts = [f"{row.n_patients:,} patients", "no vital status" if math.isnan(row.n_deaths) else f"{row.n_deaths:,.0f} deaths"]
+        facts += [] if math.isnan(row.median_follow_up_years) else [f"median follow-up {row.median_follow_up_years:.1f} years"]
+        facts += [] if math.isnan(row.survival_2y) else [f"2-year survival {row.survival_2y:.0%}"]
+        print(f"{cohort}{' (synthetic)' * bool(row.synthetic)}: {', '.join(facts)}")
+    if len(slides := lake.query("select status, count(*) as n from slides where cohort = ? group by all order by n desc", cohort)):
+        [nuclei] = lake.query("select coalesce(sum(n_nuclei), 0)::bigint as n from cell_counts where cohort = ?", cohort).n
+        print(f"  slides: {', '.join(f'{n:,} {status}' for status, n in slides.to_numpy())}{f'; {nuclei:,} nuclei' * bool(nuclei)}")
+    issues = lake.query(
+        'select severity, file, row, "column", message from data_issues where cohort = ? order by row nulls first, file nulls first, message', cohort
+    )
+    for severity in severities:
+        own = issues[issues.severity == severity].astype(object)
+        for issue in own.where(own.notna(), None).head(MAX_LINES[severity]).itertuples(index=False):
+            print(f"  {severity}: {Issue(*issue)}")
+        if len(own) > MAX_LINES[severity]:
+            print(f"  ... and {len(own) - MAX_LINES[severity]:,} more of this severity, in the view data_issues")
+    return bool((issues.severity == "error").any())
+
+
+def print_results(lake: Lake, analyses: Sequence[str]) -> bool:
+    """The main models' held-out results. Returns whether any fit failed."""
+    if len(rows := lake.query(HEADLINE, [*analyses, ""])):
+        print("\nHeld-out results (all are in model_metrics; * is better than the IPI, after correction):")
+        print_table(rows)
+    fits = lake.query("from model_fits where status != 'fitted' and protocol = 'cross_validated' or status = 'failed' order by all")
+    failed = fits[(fits.status == "failed") & fits.analysis.isin(analyses)]
+    for row in failed.itertuples():
+        print(f"error: {row.analysis}, {row.model}, {row.endpoint}: {row.reason}")
+    if skipped := int(((fits.status == "skipped") & fits.analysis.isin(analyses)).sum()):
+        print(f"{skipped} models were skipped for lack of data; the view model_fits says why.")
+    return not failed.empty

@@ -1,0 +1,69 @@
+"""`lymphlake run` and `lymphlake demo`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lymphlake.cli.options import LakeOption, open_lake
+from lymphlake.errors import Refusal
+
+if TYPE_CHECKING:
+    from lymphlake.lake.store import Lake
+
+
+def _update(lake: "Lake", folders: Sequence[Path], with_models: bool) -> None:
+    """Other cohorts are run too if their files have changed, but only those asked for decide the exit status."""
+    from lymphlake.cli.printing import print_cohort, print_results
+    from lymphlake.dagster_project.launch import run_job
+    from lymphlake.pipeline import inbox
+    from lymphlake.pipeline.settings import LakeSettings
+
+    settings, asked, errors = LakeSettings.of(lake), [], []
+    for folder in folders:
+        try:
+            asked.append(inbox.link(lake, folder))
+        except Refusal as refusal:
+            errors.append(str(refusal))
+    asked = list(dict.fromkeys(asked)) if folders else inbox.cohorts(lake)
+    others = [cohort for cohort in inbox.cohorts(lake) if cohort not in asked and inbox.has_changed(lake, cohort)]
+    if asked:
+        errors += run_job(lake, [*asked, *others], with_models)
+    elif not folders:
+        print(f"There is no cohort yet. Name a folder, or copy one into {lake.inbox}.")
+    failures = [print_cohort(lake, cohort) for cohort in asked]
+    failures.append(with_models and print_results(lake, [*asked, *settings.analyses]))
+    for error in errors:
+        typer.echo(f"error: {error}", err=True)
+    if errors or any(failures):
+        raise typer.Exit(1)
+
+
+def run(
+    context: typer.Context,
+    folders: Annotated[list[Path] | None, typer.Argument(help="Cohort folders; by default, all in the inbox.")] = None,
+    no_models: Annotated[bool, typer.Option("--no-models", help="Load and measure only.")] = False,
+    lake: LakeOption = None,
+) -> None:
+    """Link cohort folders into the lake, and bring it up to date.
+
+    Example: lymphlake run ~/data/DLBCL-Morph
+    """
+    _update(open_lake(context, lake), folders or [], not no_models)
+
+
+def demo(context: typer.Context, lake: LakeOption = None) -> None:
+    """Build three synthetic cohorts, run everything, and print the results.
+
+    Example: lymphlake demo --lake /tmp/demo
+    """
+    from lymphlake.demo.cohorts import COHORTS, write_demo
+
+    opened = open_lake(context, lake)
+    print("All of this data is synthetic.")
+    for name, recipe in COHORTS.items():
+        print(f"  {name}: {recipe.story}.")
+    print(flush=True)
+    _update(opened, write_demo(opened.root / "demo"), with_models=True)
+    print(f"\nThe lake is {opened.root}. Look at it with `lymphlake ui` or `lymphlake sql`.")

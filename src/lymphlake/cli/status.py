@@ -1,0 +1,29 @@
+"""`lymphlake status`."""
+
+import typer
+
+from lymphlake.cli.options import LakeOption, open_lake
+
+
+def status(context: typer.Context, lake: LakeOption = None) -> None:
+    """Show the cohorts, their slides and failures, and what is stale.
+
+    Example: lymphlake status
+    """
+    from lymphlake.cli.printing import print_cohort, print_results
+    from lymphlake.pipeline import inbox
+    from lymphlake.pipeline.staleness import stale_cohort, stale_models
+
+    opened = open_lake(context, lake)
+    loaded = set(opened.query("from cohorts").cohort)
+    print(f"{opened.root}: {len(loaded)} cohorts, commit {opened.manifest().commit}")
+    for cohort in sorted(loaded | set(inbox.cohorts(opened))):
+        if cohort in loaded:
+            print_cohort(opened, cohort, ["error"])
+        else:
+            print(f"{cohort}: in the inbox")
+        for reason in stale_cohort(opened, cohort):
+            print(f"  stale: {reason}")
+    for reason in stale_models(opened):
+        print(f"stale: {reason}")
+    print_results(opened, opened.query("select distinct analysis from model_fits").analysis.tolist())

@@ -1,0 +1,1 @@
+"""Synthetic cohort folders. This package only writes files."""

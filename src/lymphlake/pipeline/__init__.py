@@ -1,0 +1,1 @@
+"""The stages that assets run, and what is stale."""

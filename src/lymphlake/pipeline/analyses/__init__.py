@@ -1,0 +1,1 @@
+"""The model stages: views in, result tables out."""

@@ -1,0 +1,145 @@
+"""A slide's tiles to its nuclei. The lake and `lymphlake segment` share this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import shapely
+from scipy.spatial import KDTree
+
+from lymphlake.imaging.chromatin import chromatin
+from lymphlake.imaging.outlines import Outlines
+from lymphlake.imaging.seams import SeamFilter
+from lymphlake.imaging.shapes import measure
+from lymphlake.imaging.slide import Box, Slide, Unreadable
+from lymphlake.imaging.stain import normalise
+from lymphlake.imaging.survey import BOX_COLUMNS, Regions
+from lymphlake.imaging.tiles import tissue_part
+from lymphlake.imaging.tissue import Tissue
+from lymphlake.models.nuclei.labelled import MPP
+from lymphlake.models.nuclei.weights import Weights, load_network
+
+if TYPE_CHECKING:
+    from lymphlake.models.nuclei.segmenter import Segmenter
+
+HALO_UM = 12
+"""Read beyond each tile, so that a nucleus whose centre is in the tile is seen whole."""
+SEAM_UM = 1
+"""Two tiles can place one nucleus's centre this far apart. Both claim it, and the seam filter keeps one."""
+NEIGHBOURHOOD_UM = 20
+LARGEST_LYMPHOCYTE_UM2 = 36
+NEAR_ENOUGH = 0.06
+"""A slide this near the network's resolution is not resampled, which would blur it."""
+TILES_PER_BATCH = 8
+
+
+@lru_cache(maxsize=2)
+def load_segmenter(weights: Weights) -> tuple[Segmenter, tuple[str, ...]]:
+    from lymphlake.models.nuclei.segmenter import Segmenter
+
+    network, names = load_network(weights)
+    return Segmenter(network), names
+
+
+def batches(tiles: pd.DataFrame) -> list[pd.DataFrame]:
+    """The tiles to segment, in runs that are a task each. DLBCL-Morph's small patches go more to a run."""
+    chosen = tiles[tiles.for_nuclei.astype(bool)]
+    size = TILES_PER_BATCH * (16 if len(chosen) and chosen.width_px.max() < tiles.width_px.max() else 1)
+    return [chosen.iloc[start : start + size] for start in range(0, len(chosen), size)]
+
+
+def _neighbours(centres_um: np.ndarray, is_lymphocyte: np.ndarray) -> np.ndarray:
+    """For each nucleus, the other nuclei and the other lymphocytes near it."""
+    pairs = KDTree(centres_um).query_pairs(NEIGHBOURHOOD_UM, output_type="ndarray")
+    owner, other = pairs.ravel(), pairs[:, ::-1].ravel()
+    return np.array([np.bincount(owner, weights, len(centres_um)) for weights in (None, is_lymphocyte[other])], float)
+
+
+@dataclass
+class SlideSegmenter:
+    slide: Slide
+    tissue: Tissue
+    regions: Regions
+    strength: np.ndarray
+    weights: Weights
+    paper: bool = False
+    """Each patch is segmented alone, and the nuclei that its edge cuts are measured as they are."""
+
+    @cached_property
+    def _all_regions(self) -> shapely.STRtree:
+        return shapely.STRtree(list(self.regions.values()))
+
+    def window(self, window: Box) -> tuple[dict[str, np.ndarray], Outlines] | None:
+        """Every nucleus in `window`, in level-0 coordinates."""
+        slide, (segmenter, names) = self.slide, load_segmenter(self.weights)
+        rgb = slide.read(window, slide.mpp if abs(slide.mpp / MPP - 1) < NEAR_ENOUGH else MPP)
+        even = normalise(rgb, self.strength)
+        found = segmenter(rgb if segmenter.window else even)  # HoVer-Net's checkpoints were trained on raw colours
+        if not len(found.confidence):
+            return None
+        scale = np.array(window[2:]) / rgb.shape[1::-1]
+        columns, outlines = measure(found.labels, slide.mpp * float(np.sqrt(scale.prod())))
+        outlines.points = outlines.points * scale + window[:2]
+        centres = np.column_stack([columns["x_px"], columns["y_px"]]) * scale + window[:2]
+        columns["x_px"], columns["y_px"] = centres.T
+        columns["cell_type"] = np.array(names)[found.type_probabilities.argmax(axis=1)]
+        columns |= {"type_probability": found.type_probabilities.max(axis=1), "confidence": found.confidence}
+        columns["truncated"] = slide.at_edge(outlines.bounds()) & (not self.paper)
+
+        is_lymphocyte = np.isin(columns["cell_type"], ["inflammatory", "lymphocyte"]) & (columns["area_um2"] < LARGEST_LYMPHOCYTE_UM2)
+        reach = np.hstack([centres - NEIGHBOURHOOD_UM / slide.mpp, centres + NEIGHBOURHOOD_UM / slide.mpp])
+        unseen = slide.at_edge(reach) | (reach[:, :2] < window[:2]).any(axis=1) | (reach[:, 2:] > window.bounds[2:]).any(axis=1)
+        columns["neighbours"], columns["lymphocyte_neighbours"] = np.where(unseen, np.nan, _neighbours(centres * slide.mpp, is_lymphocyte))
+        return columns | chromatin(even, found.labels), outlines
+
+    def tile(self, tile_id: int, region_id: str, box: Box) -> pa.Table | None:
+        """The nuclei that the tile claims. `on_seam` marks those that another tile may claim too."""
+        region, halo = self.regions[region_id], round(HALO_UM / self.slide.mpp)
+        part = tissue_part(box, self.tissue, region)
+        found = part and self.window(box.within(self.slide.box) if self.paper else part.grown(halo).within(self.slide.box))
+        if not found:
+            return None
+        (columns, outlines), own = found, region.intersection(shapely.box(*box.bounds))
+        x, y = columns["x_px"], columns["y_px"]
+        claimed = shapely.contains_xy(own.buffer(SEAM_UM / self.slide.mpp), x, y)
+        # The slack is for seams. Past the outer edge of the regions there is none.
+        beyond = np.flatnonzero(claimed & ~shapely.intersects_xy(region, x, y))
+        in_another = self._all_regions.query(shapely.points(x[beyond], y[beyond]), predicate="intersects")[0]
+        claimed[np.delete(beyond, in_another)] = False
+        arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
+        arrays |= {"outline": outlines.to_arrow(), "on_seam": ~shapely.contains_xy(own.buffer(-halo / 2), x, y)}
+        return pa.table(arrays | {"tile_id": np.full(len(x), tile_id), "region_id": [region_id] * len(x)}).filter(claimed)
+
+    def batch(self, tiles: pd.DataFrame) -> tuple[pa.Table, list[str]]:
+        """The nuclei that some tiles claim, and the damage met in reading them."""
+        tables, damage = [], []
+        for tile_id, region_id, *box in tiles[["tile_id", "region_id", *BOX_COLUMNS]].itertuples(index=False):
+            try:
+                tables.append(self.tile(tile_id, region_id, Box(*box)))
+            except Unreadable as error:
+                damage.append(str(error))
+        tables = [table for table in tables if table is not None]
+        return pa.concat_tables(tables) if tables else pa.table({}), damage
+
+
+def count_once(claims: Iterable[pa.Table], tiles: Sequence[pd.DataFrame]) -> Iterator[pa.Table]:
+    """Each batch's claims, in order, less the nuclei that were claimed before, and numbered."""
+    seams, count = SeamFilter(), 0
+    corners = [batch[BOX_COLUMNS].to_numpy() for batch in tiles]
+    areas = np.array([shapely.box(*(c[:, :2] - c[:, 2:] / 8).min(axis=0), *(c[:, :2] + 9 * c[:, 2:] / 8).max(axis=0)) for c in corners])
+    for number, table in enumerate(claims, start=1):
+        if not len(table):
+            continue
+        seam, keep = table.filter(table["on_seam"]), ~table["on_seam"].to_numpy()
+        if len(seam):
+            keep[~keep] = seams.first_seen(Outlines.from_arrow(seam["outline"]).polygons(), seam["tile_id"].to_numpy())
+            seams.keep_only_near(areas[number:])
+        table = table.filter(keep).drop_columns("on_seam")
+        yield table.append_column("nucleus_id", pa.array(np.arange(len(table)) + count + 1))
+        count += len(table)
