@@ -14,7 +14,13 @@ from lymphlake.pipeline.images import STAGES
 from lymphlake.pipeline.work import Done
 from lymphlake.report.pictures import as_jpeg, slide_picture
 
-AFTER = {"tissue": ["slides"], "tiles": ["tissue", "regions"], "nuclei": ["tiles"], "nucleus_moments": ["nuclei"], "tile_embeddings": ["tiles"]}
+AFTER = {
+    "tissue": ["slides"],
+    "tiles": ["tissue", "regions"],
+    "nuclei": ["tiles"],
+    "nucleus_moments": ["nuclei"],
+    "tile_embeddings": ["tiles"],
+}
 
 
 def _run(stage: str, lake: Lake, cohort: str) -> Done:
@@ -42,10 +48,18 @@ def slide_pictures(context: dg.AssetExecutionContext, lake: LakeResource, config
                 shown[row.slide_id] = picture(as_jpeg(slide_picture(opened, cohort, row.slide_id)), "jpeg", caption)
         return shown
 
-    return materialised(context, context.asset_key, version_of(opened.manifest(), ["nuclei", "tiles"], cohort, config.model_dump()), show)
+    return materialised(
+        context,
+        context.asset_key,
+        version_of(opened.manifest(), ["nuclei", "tiles"], cohort, config.model_dump()),
+        show,
+    )
 
 
 ASSETS = [
-    *(cohort_asset(stage, "imaging", [stored_key(t) for t in tables], partial(_run, stage)) for stage, tables in AFTER.items()),
+    *(
+        cohort_asset(stage, "imaging", [stored_key(t) for t in tables], partial(_run, stage))
+        for stage, tables in AFTER.items()
+    ),
     slide_pictures,
 ]

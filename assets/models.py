@@ -20,7 +20,10 @@ from lymphlake.report.pictures import as_jpeg, attention_picture
 
 EVERY_MODEL_READS = ["model_inputs", "outcomes", "clinical_predictors", "shared_patients"]
 FAMILIES = {
-    "survival": ("Cox models on the IPI, clinical data and every feature set.", ["features", "mutation_status", "patient_batches"]),
+    "survival": (
+        "Cox models on the IPI, clinical data and every feature set.",
+        ["features", "mutation_status", "patient_batches"],
+    ),
     "relapse": ("The forest, gated attention over tiles, and their fusion.", ["features", "tile_embeddings"]),
     "expression": ("Naive-Bayes survival groups, and Cox models on gene ranks.", ["expression", "mutation_status"]),
 }
@@ -36,10 +39,15 @@ def _headline(lake: Lake, work: Work) -> dict:
         order by endpoint = 'pfs', analysis, model"""
     rows = lake.query(query, [plan.key for plan in work.plans.values()] or [""])
     with lake.connect() as connection:
-        shown = table_metadata(connection, "model_metrics", None) | {"dagster/row_count": dg.MetadataValue.int(len(rows))}
+        shown = table_metadata(connection, "model_metrics", None) | {
+            "dagster/row_count": dg.MetadataValue.int(len(rows))
+        }
     shown["preview"] = markdown_table(rows.columns, list(rows.head(MAX_PLOTTED).itertuples(index=False)))
     if len(rows):
-        shown["plot"] = picture(as_png(forest_plot(rows.head(MAX_PLOTTED), "Cross-validated C-index or AUROC, with its 95% interval", 0.5)), "png")
+        shown["plot"] = picture(
+            as_png(forest_plot(rows.head(MAX_PLOTTED), "Cross-validated C-index or AUROC, with its 95% interval", 0.5)),
+            "png",
+        )
     return shown
 
 
@@ -48,7 +56,13 @@ def _quality(lake: Lake, _: Work) -> dict:
         return table_metadata(connection, "stored.expression_quality", None)
 
 
-def _asset(key: dg.AssetKey, description: str, views: list[str], plan: Callable[[Lake], Work], show: Callable[[Lake, Work], dict]) -> dg.AssetsDefinition:
+def _asset(
+    key: dg.AssetKey,
+    description: str,
+    views: list[str],
+    plan: Callable[[Lake], Work],
+    show: Callable[[Lake, Work], dict],
+) -> dg.AssetsDefinition:
     @dg.asset(key=key, group_name="models", deps=[dg.AssetKey(view) for view in views], description=description)
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> dg.MaterializeResult:
         work = plan(opened := lake.open())
@@ -65,7 +79,9 @@ def attention_maps(context: dg.AssetExecutionContext, lake: LakeResource, config
     opened = lake.open()
 
     def show() -> dict:
-        slides = opened.query("select distinct cohort, slide_id from tile_attention where model = 'rr_image' order by all")
+        slides = opened.query(
+            "select distinct cohort, slide_id from tile_attention where model = 'rr_image' order by all"
+        )
         chosen = slides[slides.slide_id.isin(config.slide_ids)] if config.slide_ids else slides.head(config.most)
         shown: dict = {"dagster/row_count": len(slides)}
         for cohort, slide_id in chosen.itertuples(index=False):
@@ -73,7 +89,9 @@ def attention_maps(context: dg.AssetExecutionContext, lake: LakeResource, config
                 shown[f"{cohort}: {slide_id}"] = picture(as_jpeg(attention_picture(opened, cohort, slide_id)), "jpeg")
         return shown
 
-    return materialised(context, context.asset_key, version_of(opened.manifest(), ["tile_attention"], None, config.model_dump()), show)
+    return materialised(
+        context, context.asset_key, version_of(opened.manifest(), ["tile_attention"], None, config.model_dump()), show
+    )
 
 
 FAMILY_KEYS = [dg.AssetKey(f"{family}_models") for family in FAMILIES]
@@ -82,6 +100,12 @@ ASSETS = [
         _asset(key, description, EVERY_MODEL_READS + views, partial(plan_family, family=family), _headline)
         for key, (family, (description, views)) in zip(FAMILY_KEYS, FAMILIES.items(), strict=True)
     ),
-    _asset(stored_key("expression_quality"), "Outliers, principal components and sex, by sample.", ["expression"], plan_checks, _quality),
+    _asset(
+        stored_key("expression_quality"),
+        "Outliers, principal components and sex, by sample.",
+        ["expression"],
+        plan_checks,
+        _quality,
+    ),
     attention_maps,
 ]

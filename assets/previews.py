@@ -23,12 +23,18 @@ def as_text(value: object, most: int = 60) -> str:
 
 
 def markdown_table(columns: Collection[str], rows: Collection[tuple], most: int = 60) -> dg.MetadataValue:
-    lines = [[as_text(name) for name in columns], ["---"] * len(columns), *([as_text(cell, most) for cell in row] for row in rows)]
+    lines = [
+        [as_text(name) for name in columns],
+        ["---"] * len(columns),
+        *([as_text(cell, most) for cell in row] for row in rows),
+    ]
     return dg.MetadataValue.md("\n".join(f"| {' | '.join(line)} |" for line in lines))
 
 
 def picture(data: bytes, kind: str, caption: str = "") -> dg.MetadataValue:
-    return dg.MetadataValue.md(f"{as_text(caption, 500)}\n\n![picture](data:image/{kind};base64,{base64.b64encode(data).decode()})")
+    return dg.MetadataValue.md(
+        f"{as_text(caption, 500)}\n\n![picture](data:image/{kind};base64,{base64.b64encode(data).decode()})"
+    )
 
 
 def table_metadata(connection: DuckDBPyConnection, relation: str, cohort: str | None) -> Metadata:
@@ -39,10 +45,16 @@ def table_metadata(connection: DuckDBPyConnection, relation: str, cohort: str | 
     shown = [column for column, kind, _ in columns if not kind.endswith(("[]", "BLOB"))]
     [(count,)] = connection.execute(f"select count(*) from {relation} {where}", parameters).fetchall()
     quoted = ", ".join(f'"{column}"' for column in shown)
-    rows = connection.execute(f"select {quoted} from {relation} {where} limit {PREVIEW_ROWS}", parameters).fetchall() if count else []
+    rows = (
+        connection.execute(f"select {quoted} from {relation} {where} limit {PREVIEW_ROWS}", parameters).fetchall()
+        if count
+        else []
+    )
     return {
         "dagster/row_count": dg.MetadataValue.int(count),
-        "dagster/column_schema": dg.MetadataValue.table_schema(dg.TableSchema([dg.TableColumn(*column) for column in columns])),
+        "dagster/column_schema": dg.MetadataValue.table_schema(
+            dg.TableSchema([dg.TableColumn(*column) for column in columns])
+        ),
         "preview": markdown_table(shown, rows),
     }
 
@@ -52,11 +64,17 @@ def version_of(manifest: Manifest, tables: Collection[str], cohort: str | None, 
 
 
 def materialised(
-    context: dg.AssetExecutionContext, key: dg.AssetKey, version: str, show: Callable[[], Mapping], done: Done | None = None
+    context: dg.AssetExecutionContext,
+    key: dg.AssetKey,
+    version: str,
+    show: Callable[[], Mapping],
+    done: Done | None = None,
 ) -> dg.MaterializeResult:
     """If the data is as it was, so is its metadata, and `show` is not called: a run with nothing to do stays quick."""
     partitions = [context.partition_key] if context.assets_def.partitions_def else None
-    records = context.instance.fetch_materializations(dg.AssetRecordsFilter(key, asset_partitions=partitions), limit=1).records
+    records = context.instance.fetch_materializations(
+        dg.AssetRecordsFilter(key, asset_partitions=partitions), limit=1
+    ).records
     last = records[0].asset_materialization if records else None
     metadata = dict(last.metadata if last and (last.tags or {}).get("dagster/data_version") == version else show())
     metadata |= {"redone": done.redone, "already current": done.current} if done else {}

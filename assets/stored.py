@@ -22,8 +22,17 @@ def stored_key(table: str) -> dg.AssetKey:
     return dg.AssetKey(["stored", table])
 
 
-def cohort_asset(table: str, group: str, after: Sequence[dg.AssetKey], stage: Callable[[Lake, str], Done]) -> dg.AssetsDefinition:
-    @dg.asset(key=stored_key(table), group_name=group, deps=after, partitions_def=COHORTS, description=TABLES[table].description, kinds={"parquet"})
+def cohort_asset(
+    table: str, group: str, after: Sequence[dg.AssetKey], stage: Callable[[Lake, str], Done]
+) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=stored_key(table),
+        group_name=group,
+        deps=after,
+        partitions_def=COHORTS,
+        description=TABLES[table].description,
+        kinds={"parquet"},
+    )
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> dg.MaterializeResult:
         opened, cohort = lake.open(), context.partition_key
         done = stage(opened, cohort)

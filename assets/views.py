@@ -31,13 +31,21 @@ ISSUES = 'select file, row, "column", message from data_issues where cohort = ? 
 CHECKS = {
     "nothing_was_refused": ("data_issues", dg.AssetCheckSeverity.ERROR, ISSUES + "'error'"),
     "no_row_needs_a_look": ("data_issues", dg.AssetCheckSeverity.WARN, ISSUES + "'warning'"),
-    "slides_are_plausible": ("slide_quality", dg.AssetCheckSeverity.WARN, "select slide_id, concerns from slide_quality where cohort = ? and concerns is not null"),
+    "slides_are_plausible": (
+        "slide_quality",
+        dg.AssetCheckSeverity.WARN,
+        "select slide_id, concerns from slide_quality where cohort = ? and concerns is not null",
+    ),
 }
 MAX_ROWS_SHOWN = 500
 
 
 def _own_tables(view: str) -> set[str]:
-    return {name.removeprefix("stored.").removesuffix("_history") for name in reads(SOURCES[view]) if name.startswith("stored.")}
+    return {
+        name.removeprefix("stored.").removesuffix("_history")
+        for name in reads(SOURCES[view])
+        if name.startswith("stored.")
+    }
 
 
 @cache
@@ -49,7 +57,9 @@ RESULT_VIEWS = {view for view in SOURCES if _own_tables(view) & RESULT_TABLES}
 
 
 def _spec(view: str, group: str) -> dg.AssetSpec:
-    writers = (WRITERS.get(t) or (models.FAMILY_KEYS if t in RESULT_TABLES else [stored_key(t)]) for t in _own_tables(view))
+    writers = (
+        WRITERS.get(t) or (models.FAMILY_KEYS if t in RESULT_TABLES else [stored_key(t)]) for t in _own_tables(view)
+    )
     # data_issues also shows what the expression checks find later. As an edge, that would put results before data.
     upstream = reads(SOURCES[view]) & SOURCES.keys() - (set() if view in RESULT_VIEWS else RESULT_VIEWS)
     deps = {key for keys in writers for key in keys} | {dg.AssetKey(name) for name in upstream}
@@ -57,7 +67,9 @@ def _spec(view: str, group: str) -> dg.AssetSpec:
     return dg.AssetSpec(view, deps=sorted(deps), description=sql, group_name=group, kinds={"duckdb"}, skippable=True)
 
 
-def _show(context: dg.AssetExecutionContext, lake: LakeResource, cohort: str | None) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+def _show(
+    context: dg.AssetExecutionContext, lake: LakeResource, cohort: str | None
+) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     manifest = lake.open().manifest()
     with lake.open().connect() as connection:
         for view in (view for view in SOURCES if dg.AssetKey(view) in context.selected_asset_keys):
@@ -68,7 +80,9 @@ def _show(context: dg.AssetExecutionContext, lake: LakeResource, cohort: str | N
             rows = connection.execute(query + " order by all", [cohort]).fetchall()
             shown = markdown_table([column[0] for column in connection.description], rows[:MAX_ROWS_SHOWN], most=400)
             metadata = {"failing rows": len(rows), "rows": shown}
-            yield dg.AssetCheckResult(passed=not rows, asset_key=check.asset_key, check_name=check.name, severity=severity, metadata=metadata)
+            yield dg.AssetCheckResult(
+                passed=not rows, asset_key=check.asset_key, check_name=check.name, severity=severity, metadata=metadata
+            )
 
 
 @dg.multi_asset(
@@ -77,14 +91,18 @@ def _show(context: dg.AssetExecutionContext, lake: LakeResource, cohort: str | N
     partitions_def=COHORTS,
     can_subset=True,
 )
-def cohort_views(context: dg.AssetExecutionContext, lake: LakeResource) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+def cohort_views(
+    context: dg.AssetExecutionContext, lake: LakeResource
+) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     yield from _show(context, lake, context.partition_key)
     if context.run.asset_selection is None or context.run.asset_selection.issuperset(STAGE_KEYS):
         note_finished(lake.open(), context.partition_key)
 
 
 @dg.multi_asset(specs=[_spec(view, "results") for view in sorted(RESULT_VIEWS)], can_subset=True)
-def result_views(context: dg.AssetExecutionContext, lake: LakeResource) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+def result_views(
+    context: dg.AssetExecutionContext, lake: LakeResource
+) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     yield from _show(context, lake, None)
 
 

@@ -19,14 +19,22 @@ def inbox_sensor(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.
     opened, before, watched, requests = lake.open(), json.loads(context.cursor or "{}"), {}, []
     for cohort in inbox.cohorts(opened):
         signature = inbox.cohort_signature(opened, cohort)
-        state = before[cohort] if before.get(cohort, {}).get("signature") == signature else {"signature": signature, "since": time.time()}
+        state = (
+            before[cohort]
+            if before.get(cohort, {}).get("signature") == signature
+            else {"signature": signature, "since": time.time()}
+        )
         if "handled" not in state and time.time() - state["since"] >= SETTLE_S:
             state["handled"] = True
             if inbox.has_changed(opened, cohort):
                 requests.append(dg.RunRequest(f"{cohort} {state['since']}", partition_key=cohort))
         watched[cohort] = state
     new = [cohort for cohort in watched if not context.instance.has_dynamic_partition(str(COHORTS.name), cohort)]
-    return dg.SensorResult(requests, cursor=json.dumps(watched), dynamic_partitions_requests=[COHORTS.build_add_request(new)] if new else [])
+    return dg.SensorResult(
+        requests,
+        cursor=json.dumps(watched),
+        dynamic_partitions_requests=[COHORTS.build_add_request(new)] if new else [],
+    )
 
 
 @dg.schedule(job=update_lake, cron_schedule="0 2 * * *", default_status=dg.DefaultScheduleStatus.RUNNING)

@@ -41,9 +41,11 @@ def run_job(lake: Lake, cohorts: Sequence[str], with_models: bool) -> list[str]:
     with open_instance(lake) as instance:
         instance.add_dynamic_partitions(str(COHORTS.name), cohorts)
         for cohort, keys in [*runs, *([(None, late)] if with_models else [])]:
-            result = job.execute_in_process(
-                QUIET, instance, cohort, raise_on_error=False, asset_selection=sorted(keys)
-            )
+            result = job.execute_in_process(QUIET, instance, cohort, raise_on_error=False, asset_selection=sorted(keys))
             failures = (event.step_failure_data.error for event in result.get_step_failure_events())
-            errors += [(error.cause or error).message.strip().removeprefix("lymphlake.errors.Refusal: ") for error in failures if error]
+            errors += [
+                (error.cause or error).message.strip().removeprefix("lymphlake.errors.Refusal: ")
+                for error in failures
+                if error
+            ]
     return list(dict.fromkeys(errors))

@@ -28,13 +28,21 @@ class Make:
         self.name, self.arguments = name, arguments
 
     def __call__(self) -> Estimator:
-        return getattr(import_module(f"lymphlake.models.{ESTIMATORS[self.name]}"), self.name)(*map(self._made, self.arguments))
+        return getattr(import_module(f"lymphlake.models.{ESTIMATORS[self.name]}"), self.name)(
+            *map(self._made, self.arguments)
+        )
 
     @classmethod
     def _made(cls, argument: object) -> object:
         if isinstance(argument, dict):
             return {name: cls._made(value) for name, value in argument.items()}
-        return [cls._made(item) for item in argument] if isinstance(argument, list) else argument() if isinstance(argument, Make) else argument
+        return (
+            [cls._made(item) for item in argument]
+            if isinstance(argument, list)
+            else argument()
+            if isinstance(argument, Make)
+            else argument
+        )
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,9 @@ def _cox_models(name: str, family: str, settings: ModelSettings) -> Iterator[Mod
     validation = settings.validation
     for blocks in ((name,), ("clinical", name), ("ipi", name)):
         make = Make("PenalisedCox", blocks, validation.horizons_years, settings.cox.l1_ratio, validation.seed)
-        yield Model(f"cox_{'_'.join(blocks)}", family, TIMED, blocks, make, ("ipi", "cox_clinical"), name == "expression")
+        yield Model(
+            f"cox_{'_'.join(blocks)}", family, TIMED, blocks, make, ("ipi", "cox_clinical"), name == "expression"
+        )
 
 
 def _expression_models(sets: Collection[str], settings: ModelSettings) -> Iterator[Model]:
@@ -70,25 +80,48 @@ def _expression_models(sets: Collection[str], settings: ModelSettings) -> Iterat
     groups = Make("SurvivalGroups", settings.expression, horizons, seed)
     yield model("survival_groups", ("log_expression",), groups, "cox_clinical", "cox_expression")
     yield from _cox_models("expression", "expression", settings)
-    yield model("cox_mutations_expression", ("mutations", "expression"), cox("mutations", "expression"), "cox_expression")
+    yield model(
+        "cox_mutations_expression", ("mutations", "expression"), cox("mutations", "expression"), "cox_expression"
+    )
     for block in ("ipi", "mutations"):
         joined = Make("Stacked", {"survival_groups": groups}, (block,), horizons, seed)
-        yield model(f"cox_{block}_survival_groups", (block, "log_expression"), joined, "survival_groups", f"cox_{block}_expression")
+        yield model(
+            f"cox_{block}_survival_groups",
+            (block, "log_expression"),
+            joined,
+            "survival_groups",
+            f"cox_{block}_expression",
+        )
     blocks = ("clinical", *(name for name in ("geometry", "cell_densities") if name in sets), "expression")
     stacked = Make("Stacked", {name: cox(name) for name in blocks}, (), horizons, seed)
-    yield model("cox_stacked", blocks if len(blocks) > 2 else ("clinical", "geometry", "expression"), stacked, "cox_clinical", "cox_expression")
+    yield model(
+        "cox_stacked",
+        blocks if len(blocks) > 2 else ("clinical", "geometry", "expression"),
+        stacked,
+        "cox_clinical",
+        "cox_expression",
+    )
 
 
 def _relapse_models(settings: ModelSettings) -> Iterator[Model]:
     relapse, seed = settings.relapse, settings.validation.seed
-    forest, image, nuclear = Make("Forest", relapse, seed), Make("AttentionModel", relapse, False, seed), ("shape", "cell_densities")
+    forest, image, nuclear = (
+        Make("Forest", relapse, seed),
+        Make("AttentionModel", relapse, False, seed),
+        ("shape", "cell_densities"),
+    )
     for name, blocks, make, versus in (
         ("rr_clinical", ("baseline",), forest, ("rr_logistic",)),
         ("rr_logistic", ("baseline",), Make("Logistic", ("baseline",), seed), ()),
         ("rr_nuclei", nuclear, Make("Logistic", nuclear, seed), ()),
         ("rr_image", ("tiles",), image, ("rr_nuclei",)),
         ("rr_late_fusion", ("baseline", "tiles"), Make("LateFusion", [forest, image]), ()),
-        ("rr_fusion", ("baseline", "tiles"), Make("AttentionModel", relapse, True, seed), ("rr_clinical", "rr_image", "rr_late_fusion")),
+        (
+            "rr_fusion",
+            ("baseline", "tiles"),
+            Make("AttentionModel", relapse, True, seed),
+            ("rr_clinical", "rr_image", "rr_late_fusion"),
+        ),
     ):
         yield Model(name, "relapse", BINARY, blocks, make, ("ipi", *versus), costly=True)
 
@@ -100,7 +133,11 @@ def catalogue(sets: Collection[str], settings: ModelSettings) -> dict[str, Model
     models = [
         Model("ipi", "survival", TIMED + BINARY, ("ipi",), Make("Ipi", horizons)),
         Model("cox_clinical", "survival", TIMED, ("clinical",), clinical, ("ipi",)),
-        *(model for name in sorted({*sets, "geometry", "mutations"}) for model in _cox_models(name, "survival", settings)),
+        *(
+            model
+            for name in sorted({*sets, "geometry", "mutations"})
+            for model in _cox_models(name, "survival", settings)
+        ),
         *_expression_models(sets, settings),
         *_relapse_models(settings),
     ]

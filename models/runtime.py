@@ -17,8 +17,7 @@ def has_bf16(device: torch.device) -> bool:
     """Whether bfloat16 is native. Where it is only emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+    return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def fold_batch_norm(network: nn.Module) -> None:

@@ -52,7 +52,9 @@ class ExpressionSettings(Settings):
 
 class RelapseSettings(Settings):
     follow_up_years: PositiveFloat = 3.0
-    normal_ranges: Annotated[dict[str, tuple[float, float]], AfterValidator(lambda own: NORMAL_RANGES | own)] = NORMAL_RANGES
+    normal_ranges: Annotated[dict[str, tuple[float, float]], AfterValidator(lambda own: NORMAL_RANGES | own)] = (
+        NORMAL_RANGES
+    )
     predictors: list[str] = []
     """Columns of `clinical_other` to use as well. Name only what is known when treatment begins."""
     max_variables: PositiveInt = 42

@@ -35,6 +35,6 @@ select
     file,
     is_normal,
     patient_id is not null and not is_normal and row_number() over (
-        partition by cohort, assay, patient_id order by is_normal, sample_id
+        partition by cohort, assay, patient_id order by is_normal, regexp_replace(sample_id, '[._]', '-', 'g'), sample_id
     ) = 1 as is_primary  -- Whether this is the sample that stands for its patient.
 from matched

@@ -78,7 +78,9 @@ def _branch(outputs: int, kernel: int) -> nn.Sequential:
     def stage(inputs: int, count: int) -> nn.Sequential:
         width = inputs // 4
         dense = _Dense(width, kernel, count)
-        return _named([("conva", _conv(inputs, width, kernel)), ("dense", dense), ("convf", _conv(2 * width, 2 * width))])
+        return _named(
+            [("conva", _conv(inputs, width, kernel)), ("dense", dense), ("convf", _conv(2 * width, 2 * width))]
+        )
 
     last = _named([("conva", _conv(256, 64, kernel, padding=kernel // 2))])
     head = _named([*_activation("", 64), ("conv", nn.Conv2d(64, outputs, 1))])

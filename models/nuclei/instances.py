@@ -91,12 +91,14 @@ def _sums(labels: np.ndarray, n: int, logit: np.ndarray, types: np.ndarray, stri
     return sums
 
 
-def separate(maps: np.ndarray, types: np.ndarray, stride: int, centre=CENTRE, slope=0., thr=0., area=MIN_AREA_PX, conf=0.8) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def separate(
+    maps: np.ndarray, types: np.ndarray, stride: int, centre=CENTRE, slope=0.0, thr=0.0, area=MIN_AREA_PX, conf=0.8
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     logit, h, v = maps
     inside = logit > thr
     n, labels = cv2.connectedComponents(_centres(inside, h, v, centre, slope), connectivity=4)
     _grow(labels, _walk(labels, inside, h, v), inside)
     sums = _sums(labels, n, logit, types, stride)
-    keep = (sums[:, 0] >= area) & (sums[:,1] >= conf*sums[:,0])
+    keep = (sums[:, 0] >= area) & (sums[:, 1] >= conf * sums[:, 0])
     means = sums[keep, 1:] / sums[keep, :1]
     return (np.cumsum(keep, dtype=np.int32) * keep)[labels], means[:, 0], means[:, 1:]

@@ -44,7 +44,9 @@ class Segmenter:
 
     def predict(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         """The three maps, the type probabilities as (h, w, type), and how many pixels each of those stands for."""
-        maps, types = self._by_windows(rgb, *self.window) if self.window else self.runtime(_with_glass(rgb, 0, 16)[None])
+        maps, types = (
+            self._by_windows(rgb, *self.window) if self.window else self.runtime(_with_glass(rgb, 0, 16)[None])
+        )
         stride = maps.shape[2] // types.shape[2]
         maps = maps[0, :, : rgb.shape[0], : rgb.shape[1]].to("cpu", torch.float32).contiguous()
         return maps.numpy(), types[0].float().softmax(dim=0).permute(1, 2, 0).contiguous().cpu().numpy(), stride

@@ -50,7 +50,9 @@ def find_weights(source: str | None = None, cell_types: Sequence[str] = ()) -> W
     elif source.count("/") == 2 and source[0] not in "./~":
         file = locate_weights(*source.rsplit("/", 1))
     else:
-        raise Refusal(f"{source}: no such weights. Give a file, owner/repository/file, or one of {', '.join(OFFICIAL)}.")
+        raise Refusal(
+            f"{source}: no such weights. Give a file, owner/repository/file, or one of {', '.join(OFFICIAL)}."
+        )
     with file.open("rb") as stream:
         return Weights(file, f"{file.stem}@{hashlib.file_digest(stream, 'sha256').hexdigest()[:12]}", tuple(cell_types))
 

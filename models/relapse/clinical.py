@@ -18,7 +18,9 @@ Ranges = Mapping[str, tuple[float, float]]
 
 def check_both_classes(outcome: Outcome) -> None:
     if min(events := int(outcome.event.sum()), len(outcome) - events) < 2:
-        raise CannotFit(f"a training fold needs both classes, and this one has {events} with the event among {len(outcome)}.")
+        raise CannotFit(
+            f"a training fold needs both classes, and this one has {events} with the event among {len(outcome)}."
+        )
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ class ClinicalCoding:
         """Imputed, with each laboratory value one-hot as low and high."""
         coded = self._banded(block.reindex(columns=self.fills.index).astype(float), self.ranges).fillna(self.fills)
         labs = [name for name in coded if name in self.ranges]
-        flags = {f"{name}: {band}": (coded[name] == code) * 1.0 for name in labs for band, code in (("low", -1), ("high", 1))}
+        flags = {
+            f"{name}: {band}": (coded[name] == code) * 1.0 for name in labs for band, code in (("low", -1), ("high", 1))
+        }
         return coded.drop(columns=labs).assign(**flags)
 
 

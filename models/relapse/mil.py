@@ -91,7 +91,9 @@ class AttentionModel:
         for row, bag in enumerate(bags):
             log_odds, weights = self.network(*self._padded([bag]), clinical[row : row + 1])
             probability[row], attention[row] = log_odds.double().sigmoid().item(), weights[0].cpu().numpy()
-        return Prediction(probability, probability > self.cut, probability[:, None], probability=probability, attention=attention)
+        return Prediction(
+            probability, probability > self.cut, probability[:, None], probability=probability, attention=attention
+        )
 
     def coefficients(self) -> pd.Series:
         return pd.Series(dtype=float)

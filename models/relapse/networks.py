@@ -10,7 +10,9 @@ DROPOUT = 0.25
 class GatedAttention(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
-        self.compress = nn.Sequential(nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Dropout(DROPOUT), nn.Linear(WIDTH, WIDTH), nn.ReLU())
+        self.compress = nn.Sequential(
+            nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Dropout(DROPOUT), nn.Linear(WIDTH, WIDTH), nn.ReLU()
+        )
         self.content, self.gate = nn.Linear(WIDTH, ATTENTION_WIDTH), nn.Linear(WIDTH, ATTENTION_WIDTH)
         self.weigh = nn.Linear(ATTENTION_WIDTH, 1)
 

@@ -37,7 +37,9 @@ class Logistic:
             return LogisticRegression(C=strength, solver="newton-cholesky").fit(x[rows], event[rows])
 
         def loss(strength: float) -> float:
-            scores = ((fitted(strength, folds != k).decision_function(x[folds == k]), event[folds == k]) for k in range(4))
+            scores = (
+                (fitted(strength, folds != k).decision_function(x[folds == k]), event[folds == k]) for k in range(4)
+            )
             return sum(np.logaddexp(0, np.where(truth, -score, score)).sum() for score, truth in scores)
 
         best = fitted(min(STRENGTHS, key=loss), folds >= 0)
@@ -50,7 +52,9 @@ class Logistic:
         return Prediction(probability, probability > self.cut, probability[:, None], probability=probability)
 
     def coefficients(self) -> pd.Series:
-        return pd.Series(self.beta, [f"{name}: {column}" for name, scaler in self.scalers.items() for column in scaler.columns])
+        return pd.Series(
+            self.beta, [f"{name}: {column}" for name, scaler in self.scalers.items() for column in scaler.columns]
+        )
 
 
 class LateFusion:
@@ -66,7 +70,9 @@ class LateFusion:
         return self
 
     def predict(self, inputs: Inputs) -> Prediction:
-        evidence = [logit(part.predict(inputs).score.clip(1e-3, 1 - 1e-3)) - logit(self.prevalence) for part in self.parts]
+        evidence = [
+            logit(part.predict(inputs).score.clip(1e-3, 1 - 1e-3)) - logit(self.prevalence) for part in self.parts
+        ]
         probability = expit(logit(self.prevalence) + np.sum(evidence, axis=0))
         return Prediction(probability, probability > self.prevalence, probability[:, None], probability=probability)
 

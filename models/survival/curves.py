@@ -15,7 +15,9 @@ class Steps:
         return self.values[np.searchsorted(self.times, at, "left" if just_before else "right")]
 
 
-def _hazards(time: np.ndarray, event: np.ndarray, risk: np.ndarray, gone_first: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _hazards(
+    time: np.ndarray, event: np.ndarray, risk: np.ndarray, gone_first: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     times, at = np.unique(time, return_inverse=True)
     at_risk = np.cumsum(np.bincount(at, risk)[::-1])[::-1] - np.bincount(at, gone_first)
     return times, np.bincount(at, event) / np.maximum(at_risk, 1e-300)

@@ -40,7 +40,11 @@ def leading_components(blocks: Sequence[pd.DataFrame], n_events: int) -> np.ndar
     """One principal component for every ten events. No outcome chooses them, so a test of them keeps its size."""
     x = np.hstack([Scaler.fit(block)(block) for block in blocks])
     variance, vectors = np.linalg.eigh(x @ x.T if x.shape[1] > len(x) else x.T @ x)
-    top = np.flatnonzero(variance > 1e-8 * variance[-1])[::-1][: max(1, n_events // EVENTS_PER_COMPONENT)] if x.size else []
+    top = (
+        np.flatnonzero(variance > 1e-8 * variance[-1])[::-1][: max(1, n_events // EVENTS_PER_COMPONENT)]
+        if x.size
+        else []
+    )
     return vectors[:, top] * np.sqrt(len(x)) if x.shape[1] > len(x) else x @ vectors[:, top]
 
 
@@ -60,7 +64,13 @@ def screen(block: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     rows = []
     for term, values in zip(block.columns, block.to_numpy(float).T, strict=True):
         known = np.isfinite(values)
-        if outcome.event[known].sum() > 1 and (spread := values[known].std()) and (effect := _effect(values / spread, outcome)):
+        if (
+            outcome.event[known].sum() > 1
+            and (spread := values[known].std())
+            and (effect := _effect(values / spread, outcome))
+        ):
             rows.append((term, *normal(*effect).exp(), known.sum(), outcome.event[known].sum()))
-    frame = pd.DataFrame(rows, columns=["term", "hazard_ratio", "ci_low", "ci_high", "p_value", "n_patients", "n_events"])
+    frame = pd.DataFrame(
+        rows, columns=["term", "hazard_ratio", "ci_low", "ci_high", "p_value", "n_patients", "n_events"]
+    )
     return frame.assign(fdr=stats.false_discovery_control(frame.p_value.astype(float)))

@@ -13,7 +13,11 @@ from lymphlake.models.validation.data import CannotFit, Outcome
 
 
 def logrank_p(groups: np.ndarray, outcome: Outcome) -> float:
-    return float(multivariate_logrank_test(outcome.time, groups, outcome.event).p_value) if len(set(groups)) > 1 else np.nan
+    return (
+        float(multivariate_logrank_test(outcome.time, groups, outcome.event).p_value)
+        if len(set(groups)) > 1
+        else np.nan
+    )
 
 
 def survival_curves(groups: np.ndarray, outcome: Outcome) -> pd.DataFrame:
@@ -21,14 +25,24 @@ def survival_curves(groups: np.ndarray, outcome: Outcome) -> pd.DataFrame:
     for group in sorted(set(groups)):
         fitted = KaplanMeierFitter().fit(outcome.years[groups == group], outcome.event[groups == group])
         low, high = fitted.confidence_interval_.to_numpy().T
-        columns = {"time_years": fitted.timeline, "survival": fitted.survival_function_.to_numpy()[:, 0], "ci_low": low, "ci_high": high}
+        columns = {
+            "time_years": fitted.timeline,
+            "survival": fitted.survival_function_.to_numpy()[:, 0],
+            "ci_low": low,
+            "ci_high": high,
+        }
         curves.append(pd.DataFrame(columns | {"risk_group": group, "n_at_risk": fitted.event_table.at_risk.to_numpy()}))
     return pd.concat(curves).assign(logrank_p=logrank_p(groups, outcome))
 
 
 def cox_table(terms: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     """On the patients who have every term. A fit that lifelines doubts is refused, not reported."""
-    data = terms.astype(float).reset_index(drop=True).assign(_time=outcome.time, _event=outcome.event, _stratum=outcome.strata).dropna()
+    data = (
+        terms.astype(float)
+        .reset_index(drop=True)
+        .assign(_time=outcome.time, _event=outcome.event, _stratum=outcome.strata)
+        .dropna()
+    )
     varying = [term for term in terms if data[term].nunique() > 1]
     strata = ["_stratum"] if data._stratum.nunique() > 1 else []
     data = data[[*varying, "_time", "_event", *strata]]
@@ -37,10 +51,17 @@ def cox_table(terms: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("error", ConvergenceWarning)
-            fitted = CoxPHFitter().fit(data, "_time", "_event", strata=strata or None, fit_options={"r_precision": 1e-12})
+            fitted = CoxPHFitter().fit(
+                data, "_time", "_event", strata=strata or None, fit_options={"r_precision": 1e-12}
+            )
     except (ConvergenceError, ConvergenceWarning) as error:
         raise CannotFit(f"the Cox table did not converge: {str(error).strip().split('. ')[0]}.") from error
-    names = {"exp(coef)": "hazard_ratio", "exp(coef) lower 95%": "ci_low", "exp(coef) upper 95%": "ci_high", "p": "p_value"}
+    names = {
+        "exp(coef)": "hazard_ratio",
+        "exp(coef) lower 95%": "ci_low",
+        "exp(coef) upper 95%": "ci_high",
+        "p": "p_value",
+    }
     table = fitted.summary[list(names)].rename(columns=names)
     table["proportional_hazards_p"] = proportional_hazard_test(fitted, data, time_transform="km").summary.p
     return table.rename_axis("term").reset_index().assign(n_patients=len(data), n_events=data._event.sum())
@@ -56,5 +77,7 @@ def cumulative_incidence(groups: np.ndarray, outcome: Outcome, causes: np.ndarra
         each_death = -np.diff(alive.values) / np.maximum(np.bincount(at, event), 1)
         for name in sorted(set(causes[outcome.event])):
             incidence = np.cumsum(each_death * np.bincount(at, event & (cause == name)))
-            curves.append(pd.DataFrame({"risk_group": group, "cause": name, "time_years": alive.times, "incidence": incidence}))
+            curves.append(
+                pd.DataFrame({"risk_group": group, "cause": name, "time_years": alive.times, "incidence": incidence})
+            )
     return pd.concat(curves)

@@ -36,9 +36,15 @@ def design(predictors: pd.DataFrame) -> np.ndarray:
     return x[:, np.sort(pivots[: np.count_nonzero(np.abs(triangle.diagonal()) > 1e-7)])]
 
 
-def optimism_corrected(x: np.ndarray, outcome: Outcome, penalty: float, refits: int, seed: int | tuple[int, ...]) -> Corrected:
+def optimism_corrected(
+    x: np.ndarray, outcome: Outcome, penalty: float, refits: int, seed: int | tuple[int, ...]
+) -> Corrected:
     """Harrell's bootstrap correction. As in the paper, the interval is from resampling the one fitted model's score."""
-    problem, pairs, event = CoxProblem(x, outcome, "breslow"), Pairs(outcome.years, outcome.event, outcome.strata), outcome.event
+    problem, pairs, event = (
+        CoxProblem(x, outcome, "breslow"),
+        Pairs(outcome.years, outcome.event, outcome.strata),
+        outcome.event,
+    )
     ridge, counts = penalty * len(x), bootstrap_counts(len(x), refits, seed)
     beta, optimism = problem.fit(ridge).beta, []
     for count in counts:
@@ -48,7 +54,9 @@ def optimism_corrected(x: np.ndarray, outcome: Outcome, penalty: float, refits: 
             on_resample, on_everyone = pairs.concordance(x @ refit, both * event, both)
             optimism.append(on_resample - on_everyone)
     if len(optimism) < refits / 2:
-        raise NotConverged(f"{refits - len(optimism)} of {refits} bootstrap refits did not converge: {x.shape[1]} predictors are too many for {event.sum()} events.")
+        raise NotConverged(
+            f"{refits - len(optimism)} of {refits} bootstrap refits did not converge: {x.shape[1]} predictors are too many for {event.sum()} events."
+        )
     counts = np.vstack([np.ones(len(x)), counts])
     own, *resampled = pairs.concordance(x @ beta, counts * event, counts) - np.nanmean(optimism)
     return Corrected(Estimate(own, *np.nanquantile(resampled, [0.025, 0.975])), refits, refits - len(optimism))
@@ -59,9 +67,13 @@ def on_shuffled_outcomes(x: np.ndarray, outcome: Outcome, penalty: float, seed: 
     rng, runs = np.random.default_rng(seed), []
     for shuffle in range(SHUFFLES):
         with suppress(NotConverged):
-            runs.append(optimism_corrected(x[rng.permutation(len(x))], outcome, penalty, REFITS_PER_SHUFFLE, (seed, shuffle)))
+            runs.append(
+                optimism_corrected(x[rng.permutation(len(x))], outcome, penalty, REFITS_PER_SHUFFLE, (seed, shuffle))
+            )
     if len(runs) < SHUFFLES / 2:
         raise NotConverged(f"the recipe did not converge on {SHUFFLES - len(runs)} of {SHUFFLES} shuffles.")
     values, total = np.array([run.c_index.value for run in runs]), SHUFFLES * REFITS_PER_SHUFFLE
     mean, reach = values.mean(), 1.96 * values.std(ddof=1)
-    return Corrected(Estimate(mean, mean - reach, mean + reach), total, total - sum(r.n_resamples - r.n_failed for r in runs))
+    return Corrected(
+        Estimate(mean, mean - reach, mean + reach), total, total - sum(r.n_resamples - r.n_failed for r in runs)
+    )

@@ -47,11 +47,18 @@ class PenalisedCox:
     def _choose(self, x: np.ndarray, outcome: Outcome, earlier: np.ndarray, n_columns: int) -> np.ndarray:
         """Each column's strength: `earlier`, and then the best for the block that follows."""
         problem, folds = CoxProblem(x, outcome), fold_numbers(outcome, INNER_FOLDS, self.seed)
-        trains, betas, best, worse = [folds != fold for fold in range(INNER_FOLDS)], np.zeros((INNER_FOLDS, x.shape[1])), -np.inf, 0
+        trains, betas, best, worse = (
+            [folds != fold for fold in range(INNER_FOLDS)],
+            np.zeros((INNER_FOLDS, x.shape[1])),
+            -np.inf,
+            0,
+        )
         for penalty in PENALTIES if n_columns > 1 else [NEARLY_FREE]:
             strength, fit = np.r_[earlier, np.full(x.shape[1] - len(earlier), penalty * n_columns)], 0.0
             for fold, train in enumerate(trains):
-                betas[fold] = problem.fit(**self._penalties(strength), weights=train, start=betas[fold], tolerance=SEARCH_TOLERANCE).beta
+                betas[fold] = problem.fit(
+                    **self._penalties(strength), weights=train, start=betas[fold], tolerance=SEARCH_TOLERANCE
+                ).beta
                 fit += problem.loglik(betas[fold]) - problem.loglik(betas[fold], train)
             worse = 0 if fit > best - 1e-6 else worse + 1
             if fit > best:
@@ -75,7 +82,10 @@ class PenalisedCox:
             strength = self._choose(x, outcome, strength, block.shape[1])
         beta = CoxProblem(x, outcome).fit(**self._penalties(strength)).beta
         pieces = np.split(beta, np.cumsum([part.shape[1] for part, _ in parts]))
-        self.betas = [b if back is None else (back @ b) @ block for block, (_, back), b in zip(scaled, parts, pieces, strict=False)]
+        self.betas = [
+            b if back is None else (back @ b) @ block
+            for block, (_, back), b in zip(scaled, parts, pieces, strict=False)
+        ]
         self.cut, self.baseline = float(np.median(x @ beta)), Baseline.fit(x @ beta, outcome, self.horizons)
         return self
 

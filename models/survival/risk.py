@@ -24,7 +24,9 @@ class Baseline:
         hazards, at = {}, np.array(horizons)
         for name, rows in (groups | {POOLED: np.ones(len(score), bool)}).items():
             time = outcome.years[rows]
-            hazards[name] = np.where(at <= time.max(), baseline_hazard(time, outcome.event[rows], score[rows])(at), np.nan)
+            hazards[name] = np.where(
+                at <= time.max(), baseline_hazard(time, outcome.event[rows], score[rows])(at), np.nan
+            )
         return cls(hazards)
 
     def risk(self, score: np.ndarray, cohorts: np.ndarray) -> np.ndarray:

@@ -20,7 +20,13 @@ class NotConverged(CannotFit):
 
 @numba.njit(cache=True, nogil=True)
 def _partial_likelihood(
-    eta: np.ndarray, x: np.ndarray, weight: np.ndarray, event: np.ndarray, ends: np.ndarray, fresh: np.ndarray, efron: bool
+    eta: np.ndarray,
+    x: np.ndarray,
+    weight: np.ndarray,
+    event: np.ndarray,
+    ends: np.ndarray,
+    fresh: np.ndarray,
+    efron: bool,
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """The log likelihood; each patient's expected events; and each event's mean of `x` over its risk set, weighted.
 
@@ -121,7 +127,9 @@ class CoxProblem:
         return np.ones(len(self._x)) if weights is None else weights[self._order].astype(float)
 
     def loglik(self, beta: np.ndarray, weights: np.ndarray | None = None) -> float:
-        return _partial_likelihood(self._x @ beta, np.empty((len(self._x), 0)), self._weights(weights), self._event, *self._runs)[0]
+        return _partial_likelihood(
+            self._x @ beta, np.empty((len(self._x), 0)), self._weights(weights), self._event, *self._runs
+        )[0]
 
     def fit(
         self,
@@ -148,7 +156,11 @@ class CoxProblem:
             information = rooted.T @ rooted - means.T @ means
             information.flat[:: p + 1] += ridge
             gradient = (observed - expected) @ x_used - ridge * beta
-            step = _newton_step(information, gradient) if lasso is None else _lasso_step(information, gradient, beta, lasso)
+            step = (
+                _newton_step(information, gradient)
+                if lasso is None
+                else _lasso_step(information, gradient, beta, lasso)
+            )
             if step @ information @ step < 2 * tolerance:
                 return CoxFit(beta + step, loglik, information)
         raise NotConverged(f"the Cox fit did not converge in {MAX_ITERATIONS} iterations.")

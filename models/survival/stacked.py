@@ -18,7 +18,9 @@ class Base(Estimator, Protocol):
 class Stacked:
     """A base's scores of its own training patients flatter it, so the joining model learns from held-out ones."""
 
-    def __init__(self, bases: Mapping[str, Base], beside: Sequence[str], horizons: Sequence[float], seed: int = 0) -> None:
+    def __init__(
+        self, bases: Mapping[str, Base], beside: Sequence[str], horizons: Sequence[float], seed: int = 0
+    ) -> None:
         """`beside` names blocks that enter as they are."""
         self.bases, self.joined, self.notes = bases, PenalisedCox([*beside, "score"], horizons, seed=seed), list[str]()
 
@@ -32,7 +34,9 @@ class Stacked:
         return self
 
     def predict(self, inputs: Inputs) -> Prediction:
-        return self.joined.predict(self._with_scores(inputs, {n: base.predict(inputs).score for n, base in self.bases.items()}))
+        return self.joined.predict(
+            self._with_scores(inputs, {n: base.predict(inputs).score for n, base in self.bases.items()})
+        )
 
     def coefficients(self) -> pd.Series:
         return self.joined.coefficients()

@@ -52,9 +52,13 @@ def outcome_groups(outcome: Outcome, settings: ExpressionSettings) -> tuple[np.n
         groups[rows] += np.where(short, "S", "L").astype(object)
         margins[len(node), rows] = (cut - times[rows]) / times[rows].std()
         if not node:
-            notes.append(f"Short is an estimated survival under {np.mean(cut):.2f} years: {short.sum()} of {len(rows)} patients.")
+            notes.append(
+                f"Short is an estimated survival under {np.mean(cut):.2f} years: {short.sum()} of {len(rows)} patients."
+            )
     if settings.early_censoring == "median" and kaplan_meier(outcome.years, outcome.event).values[-1] > 0.5:
-        notes.append("Median survival is never reached, so each censored patient was given the mean survival, or their own follow-up if longer.")
+        notes.append(
+            "Median survival is never reached, so each censored patient was given the mean survival, or their own follow-up if longer."
+        )
     return groups, margins, notes
 
 
@@ -65,8 +69,12 @@ class Split:
     effects: np.ndarray
 
     @classmethod
-    def fit(cls, x: np.ndarray, short: np.ndarray, margin: np.ndarray, settings: ExpressionSettings, seed: int) -> "Split":
-        genes = rank_genes(x, short, fold_numbers(Outcome(short), settings.gene_folds, seed))[: settings.genes_per_split]
+    def fit(
+        cls, x: np.ndarray, short: np.ndarray, margin: np.ndarray, settings: ExpressionSettings, seed: int
+    ) -> "Split":
+        genes = rank_genes(x, short, fold_numbers(Outcome(short), settings.gene_folds, seed))[
+            : settings.genes_per_split
+        ]
         chosen, classifier = x[:, genes], GeometricNB(var_smoothing=VARIANCE_SMOOTHING)
         if settings.soft_classes:  # each patient counts toward both classes, more toward the one that they lie in
             weight = expit(4 * margin)
@@ -102,7 +110,9 @@ class SurvivalGroups:
         short = np.array([group[0] == "S" for group in groups])
         folds, self.held_out_score = fold_numbers(Outcome(short), CALIBRATION_FOLDS, self.seed), np.empty(len(x))
         for test in (folds == fold for fold in range(CALIBRATION_FOLDS)):
-            self.held_out_score[test] = Split.fit(x[~test], short[~test], margins[0, ~test], self.settings, self.seed).log_odds(x[test])
+            self.held_out_score[test] = Split.fit(
+                x[~test], short[~test], margins[0, ~test], self.settings, self.seed
+            ).log_odds(x[test])
         spread = max(self.held_out_score.std(), 1e-12)
         platt = LogisticRegression().fit(self.held_out_score[:, None] / spread, short)
         self.platt = float(platt.intercept_[0]), max(0.0, float(platt.coef_[0, 0])) / spread
@@ -116,7 +126,9 @@ class SurvivalGroups:
         for node in self.splits.keys() - {""}:
             if (rows := groups == node).any():
                 groups[rows] += np.where(self.splits[node].log_odds(x[rows]) > 0, "S", "L").astype(object)
-        return Prediction(score, score > 0, self.to_risk.risk(score, cohorts), groups, expit(self.platt[0] + self.platt[1] * score))
+        return Prediction(
+            score, score > 0, self.to_risk.risk(score, cohorts), groups, expit(self.platt[0] + self.platt[1] * score)
+        )
 
     @property
     def genes(self) -> pd.Index:

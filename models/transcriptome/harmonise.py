@@ -15,7 +15,10 @@ def _moments(values: np.ndarray) -> np.ndarray:
     known = ~np.isnan(values)
     count = np.maximum(known.sum(axis=0), 1)
     mean = np.sum(values, axis=0, where=known, dtype=float) / count
-    return np.array([mean, np.sqrt(np.sum((values - mean.astype(np.float32)) ** 2, axis=0, where=known, dtype=float) / count)], np.float32)
+    return np.array(
+        [mean, np.sqrt(np.sum((values - mean.astype(np.float32)) ** 2, axis=0, where=known, dtype=float) / count)],
+        np.float32,
+    )
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ class Harmoniser:
     def fit(cls, expression: pd.DataFrame, cohorts: np.ndarray) -> "Harmoniser":
         values = expression.to_numpy(np.float32)
         moments = {name: _moments(values[cohorts == name]) for name in sorted(set(cohorts))}
-        usable = np.all([m[1] > 1e-6 for m in moments.values()], axis=0) & (np.isnan(values).mean(axis=0) <= 1 - MIN_MEASURED)
+        usable = np.all([m[1] > 1e-6 for m in moments.values()], axis=0) & (
+            np.isnan(values).mean(axis=0) <= 1 - MIN_MEASURED
+        )
         reference = max(moments, key=lambda name: (cohorts == name).sum())
         some = values[cohorts == reference][:50, usable]
         profile = np.nanquantile(some, np.linspace(0, 1, 201)) if some.size else np.zeros(2)
@@ -48,7 +53,10 @@ class Harmoniser:
             rows = cohorts == name
             if name not in self.moments and rows.sum() < MIN_COHORT:
                 ranks = within_sample_ranks(pd.DataFrame(values[rows])).to_numpy()
-                values[rows], name = np.interp(ranks, np.linspace(0, 1, len(self.profile)), self.profile), self.reference
+                values[rows], name = (
+                    np.interp(ranks, np.linspace(0, 1, len(self.profile)), self.profile),
+                    self.reference,
+                )
             mean, sd = self.moments[name] if name in self.moments else _moments(values[rows])
             values[rows] = (values[rows] - mean) / np.where(sd > 1e-6, sd, np.nan)
         return values

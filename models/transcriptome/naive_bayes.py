@@ -32,7 +32,9 @@ class GeometricNB(ClassifierMixin, BaseEstimator):
         members /= members.sum(axis=1, keepdims=True)
         self.theta_ = members @ x
         self.var_ = members @ (x - self.theta_[codes]) ** 2 + self.var_smoothing * max(x.var(axis=0).max(), 1e-300)
-        self.class_prior_ = np.full(len(members), 1 / len(members)) if self.priors is None else np.asarray(self.priors, float)
+        self.class_prior_ = (
+            np.full(len(members), 1 / len(members)) if self.priors is None else np.asarray(self.priors, float)
+        )
         return self
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
@@ -40,7 +42,9 @@ class GeometricNB(ClassifierMixin, BaseEstimator):
         x = validate_data(self, X, dtype=float, reset=False, ensure_all_finite="allow-nan")
         measured = np.maximum((~np.isnan(x)).sum(axis=1), 1)
         terms = (np.log(var) + (x - mean) ** 2 / var for mean, var in zip(self.theta_, self.var_, strict=True))
-        return log_softmax(np.log(self.class_prior_) + np.column_stack([-np.nansum(t, axis=1) / 2 / measured for t in terms]), axis=1)
+        return log_softmax(
+            np.log(self.class_prior_) + np.column_stack([-np.nansum(t, axis=1) / 2 / measured for t in terms]), axis=1
+        )
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return np.exp(self.predict_log_proba(X))

@@ -23,5 +23,7 @@ def within_sample_ranks(expression: pd.DataFrame) -> pd.DataFrame:
         part = values[start : start + ROWS_AT_ONCE]
         known = ~np.isnan(part)
         places = rankdata(np.where(known, part, np.inf), axis=1) - 0.5
-        ranks[start : start + ROWS_AT_ONCE] = np.where(known, places / np.maximum(known.sum(axis=1, keepdims=True), 1), np.nan)
+        ranks[start : start + ROWS_AT_ONCE] = np.where(
+            known, places / np.maximum(known.sum(axis=1, keepdims=True), 1), np.nan
+        )
     return pd.DataFrame(ranks, expression.index, expression.columns)

@@ -13,7 +13,9 @@ def _errors(x: np.ndarray, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
     mean = members @ x
     variance = np.maximum(members @ x**2 - mean**2, 0) + VARIANCE_FLOOR * x.var(axis=0) + 1e-300
     # The log likelihood ratio of two Gaussians is a quadratic in x.
-    a, b, c = (term[0] - term[1] for term in (1 / variance, -2 * mean / variance, mean**2 / variance + np.log(variance)))
+    a, b, c = (
+        term[0] - term[1] for term in (1 / variance, -2 * mean / variance, mean**2 / variance + np.log(variance))
+    )
     is_wrong = ((a[folds] * x + b[folds]) * x + c[folds] > 0) != y[:, None]
     return (is_wrong[y].sum(axis=0) / y.sum() + is_wrong[~y].sum(axis=0) / (~y).sum()) / 2
 

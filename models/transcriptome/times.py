@@ -7,7 +7,9 @@ import numpy as np
 from lymphlake.models.survival.curves import kaplan_meier
 
 
-def estimated_times(time: np.ndarray, event: np.ndarray, early: Literal["median", "half_mean"] = "median") -> np.ndarray:
+def estimated_times(
+    time: np.ndarray, event: np.ndarray, early: Literal["median", "half_mean"] = "median"
+) -> np.ndarray:
     """A death keeps its time. A patient censored at t gets t plus the mean survival left from t, by Kaplan-Meier and up
     to the last follow-up; or, if censored before `early`, the cohort's mean.
 

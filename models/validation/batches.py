@@ -33,7 +33,11 @@ def _batch_accuracy(block: pd.DataFrame, batch: np.ndarray) -> float:
     from sklearn.model_selection import StratifiedKFold, cross_val_score
 
     x, folds = leading_components([block], n_events=1000), StratifiedKFold(MIN_BATCH, shuffle=True, random_state=0)
-    return float(cross_val_score(RidgeClassifier(10, class_weight="balanced"), x, batch, cv=folds, scoring="balanced_accuracy").mean())
+    return float(
+        cross_val_score(
+            RidgeClassifier(10, class_weight="balanced"), x, batch, cv=folds, scoring="balanced_accuracy"
+        ).mean()
+    )
 
 
 def _within_unseen_batches(make: Callable[[], Estimator], sample: Sample, batch: np.ndarray) -> float:

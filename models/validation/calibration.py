@@ -36,7 +36,10 @@ def _bins(judge: Judge, risks: np.ndarray) -> Iterator[tuple]:
 
 
 def calibration_table(judge: Judge, risks: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame(_bins(judge, risks), columns=["horizon_years", "bin", "predicted", "observed", "ci_low", "ci_high", "n_patients"])
+    return pd.DataFrame(
+        _bins(judge, risks),
+        columns=["horizon_years", "bin", "predicted", "observed", "ci_low", "ci_high", "n_patients"],
+    )
 
 
 def decision_curves(judge: Judge, estimates: Estimates) -> pd.DataFrame:
@@ -46,4 +49,6 @@ def decision_curves(judge: Judge, estimates: Estimates) -> pd.DataFrame:
             at = list(judge.horizons).index(horizon)
             treat_all = judge.cases[at].mean() - judge.controls[at].mean() * threshold / (1 - threshold)
             rows.append((horizon, threshold, *estimate[:3], treat_all))
-    return pd.DataFrame(rows, columns=["horizon_years", "threshold", "net_benefit", "ci_low", "ci_high", "net_benefit_treat_all"])
+    return pd.DataFrame(
+        rows, columns=["horizon_years", "threshold", "net_benefit", "ci_low", "ci_high", "net_benefit_treat_all"]
+    )

@@ -81,7 +81,9 @@ class HeldOut:
         theirs, differences = {fold.number: fold for fold in other.folds}, []
         for fold in (fold for fold in self.folds if fold.number in theirs):
             judge = other.judge.take(theirs[fold.number].rows)
-            differences.append(difference(judge(fold.prediction.take(shared[fold.rows])), judge(theirs[fold.number].prediction)))
+            differences.append(
+                difference(judge(fold.prediction.take(shared[fold.rows])), judge(theirs[fold.number].prediction))
+            )
         return over_folds(differences, self.test_share)
 
     def by_repeat(self, folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -115,7 +117,9 @@ class HeldOut:
             attention = np.empty(len(everyone), object)
             for row, weights in pd.Series(stacked("attention")).groupby(rows):
                 attention[row] = np.mean(weights.tolist(), axis=0)
-        return Prediction(score, high, mean("risk"), group, None if first.probability is None else mean("probability"), attention)
+        return Prediction(
+            score, high, mean("risk"), group, None if first.probability is None else mean("probability"), attention
+        )
 
 
 def on_one_cohort(

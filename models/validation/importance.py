@@ -15,7 +15,11 @@ def stability(final: pd.Series, folds: Sequence[pd.Series]) -> pd.DataFrame:
     table = pd.concat([final, *folds], axis=1, ignore_index=True, sort=True)
     coefficient, others = table[0], table.drop(columns=0)
     same_sign = (np.sign(others).eq(np.sign(coefficient), axis=0)).mean(axis=1).where(coefficient.notna())
-    columns = {"fold_sd": others.std(axis=1), "selected_share": (others.fillna(0) != 0).mean(axis=1), "same_sign_share": same_sign}
+    columns = {
+        "fold_sd": others.std(axis=1),
+        "selected_share": (others.fillna(0) != 0).mean(axis=1),
+        "same_sign_share": same_sign,
+    }
     return pd.DataFrame({"coefficient": coefficient, **columns}).rename_axis("term").reset_index()
 
 

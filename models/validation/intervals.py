@@ -28,7 +28,9 @@ Estimates = dict[Metric, Estimate]
 
 
 def normal(value: float, error: float) -> Estimate:
-    return Estimate(value, value - 1.96 * error, value + 1.96 * error, 2 * special.ndtr(-abs(value / error)) if error else 1)
+    return Estimate(
+        value, value - 1.96 * error, value + 1.96 * error, 2 * special.ndtr(-abs(value / error)) if error else 1
+    )
 
 
 def over_folds(folds: Sequence[Mapping[Metric, np.ndarray]], test_share: float) -> Estimates:
@@ -41,7 +43,9 @@ def over_folds(folds: Sequence[Mapping[Metric, np.ndarray]], test_share: float) 
             n, mean = len(values), float(values.mean())
             error = np.sqrt(VARIANCE_INFLATION * (1 / n + test_share / (1 - test_share)) * values.var(ddof=1))
             reach = special.stdtrit(n - 1, 0.975) * error
-            out[metric] = Estimate(mean, mean - reach, mean + reach, 2 * special.stdtr(n - 1, -abs(mean / error)) if error else 1)
+            out[metric] = Estimate(
+                mean, mean - reach, mean + reach, 2 * special.stdtr(n - 1, -abs(mean / error)) if error else 1
+            )
     return out
 
 

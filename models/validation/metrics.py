@@ -49,7 +49,9 @@ class Judge:
         return cls(outcome, horizons, cases, (time > at) / at_horizon, event * (own >= MIN_FOLLOWED) / own**2)
 
     def take(self, rows: np.ndarray) -> "Judge":
-        return Judge(self.outcome.take(rows), self.horizons, self.cases[:, rows], self.controls[:, rows], self.uno[rows])
+        return Judge(
+            self.outcome.take(rows), self.horizons, self.cases[:, rows], self.controls[:, rows], self.uno[rows]
+        )
 
     def concordance(self, score: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
         """Harrell's C, or for a yes-or-no outcome the area under the ROC curve."""
@@ -65,14 +67,20 @@ class Judge:
         if self.outcome.time is None:
             hits, called, true = (shares @ rows for rows in (prediction.high & event, prediction.high, event))
             named = {"auroc": self.concordance(score, counts), "accuracy": shares @ (prediction.high == event)}
-            named |= {"precision": np.nan_to_num(hits / called), "recall": hits / true, "f1": 2 * hits / (called + true)}
+            named |= {
+                "precision": np.nan_to_num(hits / called),
+                "recall": hits / true,
+                "f1": 2 * hits / (called + true),
+            }
         else:
             pairs = Pairs(self.outcome.time, event, strata)
             named = {"c_index": pairs.concordance(score, counts * event, counts)}
             named["c_index_uno"] = pairs.concordance(score, counts * self.uno, counts)
         named["share_high_risk"] = shares @ prediction.high
         out = {Metric(name): values for name, values in named.items()}
-        for horizon, case, control, risk in zip(self.horizons, self.cases, self.controls, prediction.risk.T, strict=True):
+        for horizon, case, control, risk in zip(
+            self.horizons, self.cases, self.controls, prediction.risk.T, strict=True
+        ):
             if np.isnan(case + control + risk).any():
                 continue
             if horizon is not None:
@@ -82,5 +90,8 @@ class Judge:
             out[Metric("observed_to_expected", horizon)] = (shares @ case) / (shares @ risk)
             gain = case[:, None] - control[:, None] * THRESHOLDS / (1 - THRESHOLDS)
             benefit = shares @ (gain * (risk[:, None] >= THRESHOLDS))
-            out |= {Metric("net_benefit", horizon, float(at)): values for at, values in zip(THRESHOLDS, benefit.T, strict=True)}
+            out |= {
+                Metric("net_benefit", horizon, float(at)): values
+                for at, values in zip(THRESHOLDS, benefit.T, strict=True)
+            }
         return out

@@ -31,7 +31,9 @@ class Scaler:
         low, high = column_quantiles(values, [TAIL, 1 - TAIL])
         usable = (high > low) & (np.isnan(values).mean(axis=0) <= MAX_MISSING)
         clipped = np.clip(values[:, usable], low[usable], high[usable])
-        return cls(block.columns[usable], low[usable], high[usable], np.nanmean(clipped, axis=0), np.nanstd(clipped, axis=0))
+        return cls(
+            block.columns[usable], low[usable], high[usable], np.nanmean(clipped, axis=0), np.nanstd(clipped, axis=0)
+        )
 
     def __call__(self, block: pd.DataFrame) -> np.ndarray:
         """In standard deviations from the training mean, at which a missing value is put."""

@@ -31,7 +31,10 @@ def check(folder: Annotated[Path, typer.Argument(help="A cohort's folder.")], la
             without = f"; not {some(has.index[~has], 5)}" if has.any() and not has.all() else ""
             print(f"  {kind}: {has.sum():,} of {len(has):,}{without}")
         print("\nModels:")
-        models = pd.DataFrame([(f"{m.name} ({endpoint})", reason or "") for m, endpoint, reason in found.models()], columns=["name", "reason"])
+        models = pd.DataFrame(
+            [(f"{m.name} ({endpoint})", reason or "") for m, endpoint, reason in found.models()],
+            columns=["name", "reason"],
+        )
         for reason, rows in models.groupby("reason"):
             print(f"  {f'cannot run, as {reason[:-1]}' if reason else 'can run'}: {', '.join(rows.name)}")
         minutes = found.seconds(cores := os.cpu_count() or 1) / 60

@@ -20,7 +20,17 @@ def lymphlake(context: typer.Context, lake: LakeOption = None) -> None:
     context.obj = lake
 
 
-for command in (run.demo, check.check, run.run, query.sql, ui.ui, status.status, nuclei.segment, nuclei.train_nuclei, nuclei.picture):
+for command in (
+    run.demo,
+    check.check,
+    run.run,
+    query.sql,
+    ui.ui,
+    status.status,
+    nuclei.segment,
+    nuclei.train_nuclei,
+    nuclei.picture,
+):
     app.command()(command)
 
 

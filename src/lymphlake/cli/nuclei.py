@@ -16,9 +16,13 @@ def segment(
     images: Annotated[list[Path], typer.Argument(help="H&E slides or plain images.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.parquet for each image.")],
     mpp: Mpp = None,
-    weights: Annotated[str | None, typer.Option(help="A file, or a HoVer-Net name such as hovernet_fast-pannuke.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(help="A file, or a HoVer-Net name such as hovernet_fast-pannuke.")
+    ] = None,
     cell_types: Annotated[str, typer.Option(help="A checkpoint's class names, in order: a,b,c.")] = "",
-    labels: Annotated[bool, typer.Option("--labels", help="Also write <stem>.labels.tif, at the image's size.")] = False,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Also write <stem>.labels.tif, at the image's size.")
+    ] = False,
 ) -> None:
     """Outline and measure the nuclei of images, with no lake.
 
@@ -43,14 +47,22 @@ def segment(
 
 
 def train_nuclei(
-    data: Annotated[list[Path], typer.Argument(exists=True, file_okay=False, help="Folders of labelled images: see docs/nuclei.md.")],
+    data: Annotated[
+        list[Path], typer.Argument(exists=True, file_okay=False, help="Folders of labelled images: see docs/nuclei.md.")
+    ],
     out: Annotated[Path, typer.Option(metavar="W", dir_okay=False, help="The weights to write, as safetensors.")],
-    start: Annotated[str | None, typer.Option("--from", metavar="W0", help="Weights to fine-tune; `default` for the shipped.")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="W0", help="Weights to fine-tune; `default` for the shipped.")
+    ] = None,
     steps: Annotated[int | None, typer.Option(min=1, help="By default 2,500, or 300 with --from.")] = None,
-    rate: Annotated[float | None, typer.Option(min=0, help="The learning rate: by default 1.5e-3, or 3e-4 with --from.")] = None,
+    rate: Annotated[
+        float | None, typer.Option(min=0, help="The learning rate: by default 1.5e-3, or 3e-4 with --from.")
+    ] = None,
     mpp: Mpp = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A group (patient or slide) to leave out.")] = None,
-    imagenet: Annotated[str, typer.Option(help="ResNet18 weights to start from: a hub name or a folder.")] = "timm/resnet18.tv_in1k",
+    imagenet: Annotated[
+        str, typer.Option(help="ResNet18 weights to start from: a hub name or a folder.")
+    ] = "timm/resnet18.tv_in1k",
     seed: int = 0,
 ) -> None:
     """Train or fine-tune the nucleus network. Some images are held out, and scored before and after.
@@ -80,7 +92,9 @@ def picture(
     cohort: str,
     slide_id: str,
     out: Annotated[Path, typer.Option(metavar="FILE.jpg", dir_okay=False)],
-    attention: Annotated[str | None, typer.Option(metavar="MODEL", help="Draw this model's attention, such as rr_image.")] = None,
+    attention: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Draw this model's attention, such as rr_image.")
+    ] = None,
     lake: LakeOption = None,
 ) -> None:
     """Draw a slide's tiles, outlines, nuclei by type and their sizes; or where a model looked.
@@ -94,4 +108,6 @@ def picture(
     if out.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise typer.BadParameter("must end in .jpg or .png", param_hint="--out")
     opened = open_lake(context, lake)
-    Image.fromarray(attention_picture(opened, cohort, slide_id, attention) if attention else slide_picture(opened, cohort, slide_id)).save(out, quality=90)
+    Image.fromarray(
+        attention_picture(opened, cohort, slide_id, attention) if attention else slide_picture(opened, cohort, slide_id)
+    ).save(out, quality=90)

@@ -8,7 +8,9 @@ import typer
 if TYPE_CHECKING:
     from lymphlake.lake.store import Lake
 
-LakeOption = Annotated[Path | None, typer.Option("--lake", metavar="DIR", help="The lake; else $LYMPHLAKE_HOME, else ./lake.")]
+LakeOption = Annotated[
+    Path | None, typer.Option("--lake", metavar="DIR", help="The lake; else $LYMPHLAKE_HOME, else ./lake.")
+]
 
 
 def open_lake(context: typer.Context, folder: Path | None) -> "Lake":

@@ -9,22 +9,37 @@ from lymphlake.ingest.issues import Issue
 from lymphlake.lake.store import Lake
 
 MAX_LINES = {"error": 40, "warning": 8, "info": 8}
+MAIN_MODELS = [
+    *(
+        "ipi",
+        "cox_clinical",
+        "cox_geometry",
+        "cox_clinical_geometry",
+        "cox_ipi_geometry",
+        "survival_groups",
+        "cox_expression",
+    ),
+    *("rr_clinical", "rr_image", "rr_fusion"),
+]
 HEADLINE = """
+    with scores as (
+        from model_metrics where metric in ('c_index', 'auroc') and versus is null and endpoint != 'pfs' and analysis in $1 and model in $2
+    ),
+    elsewhere as (
+        select analysis, model, endpoint, string_agg(format('{} {:.2f}', eval_cohort, value), ', ' order by eval_cohort) as external
+        from scores where protocol = 'external' group by all
+    )
     select
-        m.analysis, m.model, m.endpoint,
-        if(m.protocol = 'external', 'external: ' || m.eval_cohort, 'cross-validated') as tested,
-        format('{} {:.3f} ({:.2f} to {:.2f})', if(m.metric = 'auroc', 'AUROC', 'C'), m.value, m.ci_low, m.ci_high) as "result (95% interval)",
-        format('{:+.3f} ({:+.2f} to {:+.2f}){}', c.difference, c.ci_low, c.ci_high, if(c.is_better, ' *', '')) as "less the IPI's",
-        format('{}/{}', m.n_events, m.n_patients) as "events/patients"
-    from model_metrics as m
-    left join model_comparisons as c
-        on (m.analysis, m.model, m.endpoint, m.protocol, m.eval_cohort, 'ipi') = (c.analysis, c.model, c.endpoint, c.protocol, c.eval_cohort, c.versus)
-    where m.metric in ('c_index', 'auroc') and m.versus is null and m.protocol in ('cross_validated', 'external') and m.endpoint != 'pfs'
-        and m.analysis in ? and m.model in (
-            'ipi', 'cox_clinical', 'cox_geometry', 'cox_clinical_geometry', 'cox_ipi_geometry', 'survival_groups', 'cox_expression',
-            'rr_clinical', 'rr_image', 'rr_fusion'
-        )
-    order by m.analysis, m.protocol, m.eval_cohort, m.endpoint, m.model != 'ipi', m.model"""
+        analysis, model, endpoint,
+        format('{}/{}', s.n_events, s.n_patients) as "events",
+        format('{} {:.3f} ({:.2f} to {:.2f})', if(s.metric = 'auroc', 'AUROC', 'C'), value, s.ci_low, s.ci_high) as "cross-validated",
+        format('{:+.3f} ({:+.2f} to {:+.2f}){}', difference, c.ci_low, c.ci_high, if(is_better, ' *', '')) as "less the IPI's",
+        external
+    from scores as s
+    left join (from model_comparisons where versus = 'ipi') as c using (analysis, model, endpoint, protocol)
+    left join elsewhere using (analysis, model, endpoint)
+    where protocol = 'cross_validated'
+    order by analysis, endpoint, list_position($2, model)"""
 
 
 def print_table(rows: pd.DataFrame) -> None:
@@ -37,15 +52,31 @@ def print_table(rows: pd.DataFrame) -> None:
 def print_cohort(lake: Lake, cohort: str, severities: Sequence[str] = ("error", "warning")) -> bool:
     """Its figures and its problems. Returns whether anything was refused."""
     for row in lake.query("from cohort_summary where cohort = ?", cohort).astype({"n_deaths": float}).itertuples():
-        facts = [f"{row.n_patients:,} patients", "no vital status" if math.isnan(row.n_deaths) else f"{row.n_deaths:,.0f} deaths"]
-        facts += [] if math.isnan(row.median_follow_up_years) else [f"median follow-up {row.median_follow_up_years:.1f} years"]
+        facts = [
+            f"{row.n_patients:,} patients",
+            "no vital status" if math.isnan(row.n_deaths) else f"{row.n_deaths:,.0f} deaths",
+        ]
+        facts += (
+            []
+            if math.isnan(row.median_follow_up_years)
+            else [f"median follow-up {row.median_follow_up_years:.1f} years"]
+        )
         facts += [] if math.isnan(row.survival_2y) else [f"2-year survival {row.survival_2y:.0%}"]
         print(f"{cohort}{' (synthetic)' * bool(row.synthetic)}: {', '.join(facts)}")
-    if len(slides := lake.query("select status, count(*) as n from slides where cohort = ? group by all order by n desc", cohort)):
-        [nuclei] = lake.query("select coalesce(sum(n_nuclei), 0)::bigint as n from cell_counts where cohort = ?", cohort).n
-        print(f"  slides: {', '.join(f'{n:,} {status}' for status, n in slides.to_numpy())}{f'; {nuclei:,} nuclei' * bool(nuclei)}")
+    if len(
+        slides := lake.query(
+            "select status, count(*) as n from slides where cohort = ? group by all order by n desc", cohort
+        )
+    ):
+        [nuclei] = lake.query(
+            "select coalesce(sum(n_nuclei), 0)::bigint as n from cell_counts where cohort = ?", cohort
+        ).n
+        print(
+            f"  slides: {', '.join(f'{n:,} {status}' for status, n in slides.to_numpy())}{f'; {nuclei:,} nuclei' * bool(nuclei)}"
+        )
     issues = lake.query(
-        'select severity, file, row, "column", message from data_issues where cohort = ? order by row nulls first, file nulls first, message', cohort
+        'select severity, file, row, "column", message from data_issues where cohort = ? order by row nulls first, file nulls first, message',
+        cohort,
     )
     for severity in severities:
         own = issues[issues.severity == severity].astype(object)
@@ -58,10 +89,14 @@ def print_cohort(lake: Lake, cohort: str, severities: Sequence[str] = ("error", 
 
 def print_results(lake: Lake, analyses: Sequence[str]) -> bool:
     """The main models' held-out results. Returns whether any fit failed."""
-    if len(rows := lake.query(HEADLINE, [*analyses, ""])):
-        print("\nHeld-out results (all are in model_metrics; * is better than the IPI, after correction):")
+    if len(rows := lake.query(HEADLINE, [*analyses, ""], MAIN_MODELS)):
+        print(
+            "\nThe main models, with 95% intervals; * is better than the IPI after correction. All are in model_metrics."
+        )
         print_table(rows)
-    fits = lake.query("from model_fits where status != 'fitted' and protocol = 'cross_validated' or status = 'failed' order by all")
+    fits = lake.query(
+        "from model_fits where status != 'fitted' and protocol = 'cross_validated' or status = 'failed' order by all"
+    )
     failed = fits[(fits.status == "failed") & fits.analysis.isin(analyses)]
     for row in failed.itertuples():
         print(f"error: {row.analysis}, {row.model}, {row.endpoint}: {row.reason}")

@@ -27,9 +27,9 @@ class Recipe(NamedTuple):
 
 
 COHORTS = {
-    "synthetic_planted": Recipe(120, 2, True, PLANTED),
+    "synthetic_planted": Recipe(150, 2, True, PLANTED),
     "synthetic_external": Recipe(100, 0, True, "the same effects, from another laboratory and with no slides"),
-    "synthetic_null": Recipe(90, 1, False, "outcomes depend on nothing"),
+    "synthetic_null": Recipe(90, 1, False, "nothing is planted, and outcomes are drawn to be unrelated to everything"),
 }
 
 
@@ -37,13 +37,17 @@ def write_cohort(folder: Path, recipe: Recipe, seed: int) -> None:
     rng = np.random.default_rng(seed)
     clinical, traits = draw_patients(f"SYN{seed}-", recipe.patients, recipe.planted, rng)
     folder.mkdir(parents=True)
-    (folder / "cohort.yaml").write_text(f"# Synthetic data: {recipe.story}.\nsynthetic: true\nexpression: {{unit: fpkm}}\n", encoding="utf-8")
+    (folder / "cohort.yaml").write_text(
+        f"# Synthetic data: {recipe.story}.\nsynthetic: true\nexpression: {{unit: fpkm}}\n", encoding="utf-8"
+    )
     clinical.to_csv(folder / "clinical.csv")
     draw_fpkm(traits, rng).to_csv(folder / "expression.tsv", sep="\t")
-    cores, arrays = list((42 * np.exp(0.2 * traits.nuclear_size)).repeat(recipe.cores_each).items()), []
+    cores, arrays = list((42 * np.exp(0.25 * traits.nuclear_size)).repeat(recipe.cores_each).items()), []
     with progress(f"Drawing the slides of {recipe.patients} synthetic patients", len(cores)) as advance:
         for number, start in enumerate(range(0, len(cores), CORES_PER_ARRAY), start=1):
-            arrays.append(write_array(folder / "TMA" / "HE" / f"SYN{number}.tif", cores[start : start + CORES_PER_ARRAY], rng))
+            arrays.append(
+                write_array(folder / "TMA" / "HE" / f"SYN{number}.tif", cores[start : start + CORES_PER_ARRAY], rng)
+            )
             advance(len(arrays[-1]))
     if arrays:
         places = pd.concat(arrays)

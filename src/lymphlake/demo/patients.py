@@ -3,11 +3,23 @@
 import numpy as np
 import pandas as pd
 
-N_GENES, N_MODULE = 400, 30
-LOG_HAZARD = {"nuclear_size": 0.9, "gene_module": 0.9, "ipi": 0.45}
+N_GENES, N_MODULE = 300, 40
+NULL_DRAWS = 300
+LOG_HAZARD = {"nuclear_size": 1.2, "gene_module": 1.2, "ipi": 0.7}
 """Of death, for one SD of each trait and one point of the IPI."""
-LOG_ODDS = {"nuclear_size": 2.0, "ipi": 1.3}
+LOG_ODDS = {"nuclear_size": 2.2, "ipi": 1.7}
 """Of relapse."""
+
+
+def _draw_outcomes(traits: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    log_hazard, log_odds = (traits[list(effects)] @ pd.Series(effects) for effects in (LOG_HAZARD, LOG_ODDS))
+    death, last_seen = rng.exponential(5 * np.exp(-log_hazard)), rng.uniform(3, 12, len(traits))
+    columns = {"os_years": (np.minimum(death, last_seen) + 0.01).round(2), "dead": death <= last_seen}
+    return pd.DataFrame(columns | {"relapsed_refractory": rng.logistic(log_odds) > 0}, traits.index)
+
+
+def _largest_association(outcomes: pd.DataFrame, traits: pd.DataFrame) -> float:
+    return float(np.abs(np.corrcoef(outcomes.rank().T, traits.T)[: outcomes.shape[1], outcomes.shape[1] :]).max())
 
 
 def draw_patients(prefix: str, n: int, planted: bool, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -26,18 +38,29 @@ def draw_patients(prefix: str, n: int, planted: bool, rng: np.random.Generator) 
         },
         ids,
     )
-    points = (clinical.age > 60, clinical.stage >= 3, clinical.ecog >= 2, clinical.ldh_elevated == 1, clinical.extranodal_sites >= 2)
-    traits = pd.DataFrame(rng.normal(size=(n, 2)), ids, ["nuclear_size", "gene_module"]).assign(ipi=np.sum(points, axis=0) - 2.2)
-    log_hazard, log_odds = (planted * traits[list(effects)] @ pd.Series(effects) for effects in (LOG_HAZARD, LOG_ODDS))
-    death, last_seen = rng.exponential(5 * np.exp(-log_hazard)), rng.uniform(3, 12, n)
-    clinical["os_years"], clinical["dead"] = (np.minimum(death, last_seen) + 0.01).round(2), (death <= last_seen).astype(int)
-    clinical["relapsed_refractory"] = np.where(rng.logistic(log_odds) > 0, "yes", "no")
-    return clinical, traits
+    points = (
+        clinical.age > 60,
+        clinical.stage >= 3,
+        clinical.ecog >= 2,
+        clinical.ldh_elevated == 1,
+        clinical.extranodal_sites >= 2,
+    )
+    traits = pd.DataFrame(rng.normal(size=(n, 2)), ids, ["nuclear_size", "gene_module"]).assign(
+        ipi=np.sum(points, axis=0) - 2.2
+    )
+    if planted:
+        return clinical.join(_draw_outcomes(traits, rng)), traits
+    # One cohort this small always shows some association by chance, so the outcomes are the draw that shows least.
+    draws = [_draw_outcomes(0 * traits, rng) for _ in range(NULL_DRAWS)]
+    everything = traits.join(clinical.select_dtypes("number"))
+    return clinical.join(min(draws, key=lambda outcomes: _largest_association(outcomes, everything))), traits
 
 
 def draw_fpkm(traits: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Genes by patients. The first 30 follow the patient's gene module; each cohort also shifts every gene its own way."""
+    """Genes by patients. The first 40 follow the patient's gene module; each cohort also shifts every gene its own way."""
     level = np.random.default_rng(0).uniform(2, 8, N_GENES) + rng.normal(0, 0.3, N_GENES)
     log2 = level[:, None] + rng.normal(0, 0.8, (N_GENES, len(traits)))
-    log2[:N_MODULE] += 0.7 * np.resize([1, -1], N_MODULE)[:, None] * traits.gene_module.to_numpy()
-    return pd.DataFrame(2**log2, pd.Index([f"GENE{number}" for number in range(1, N_GENES + 1)], name="gene"), traits.index).round(2)
+    log2[:N_MODULE] += 0.9 * np.resize([1, -1], N_MODULE)[:, None] * traits.gene_module.to_numpy()
+    return pd.DataFrame(
+        2**log2, pd.Index([f"GENE{number}" for number in range(1, N_GENES + 1)], name="gene"), traits.index
+    ).round(2)

@@ -22,13 +22,27 @@ def write_pyramid(path: Path, rgb: np.ndarray, mpp: float | None = MPP, descript
         for level in range(1 + (max(rgb.shape) > 1024) + (max(rgb.shape) > 4096)):
             rgb = cv2.resize(rgb, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) if level else rgb
             scale: dict = {"resolution": (1e4 / mpp / 4**level,) * 2, "resolutionunit": "CENTIMETER"} if mpp else {}
-            tiff.write(rgb, tile=(256, 256), compression="jpeg", compressionargs={"level": 90}, subfiletype=int(level > 0), description=description, metadata=None, **scale)
+            tiff.write(
+                rgb,
+                tile=(256, 256),
+                compression="jpeg",
+                compressionargs={"level": 90},
+                subfiletype=int(level > 0),
+                description=description,
+                metadata=None,
+                **scale,
+            )
 
 
 def write_array(path: Path, cores: Sequence[tuple[str, float]], rng: np.random.Generator) -> pd.DataFrame:
     """A tissue microarray of (patient, mean area of tumour nuclei in µm²). Returns each core's place on it."""
     rgb, rows = np.full((-(-len(cores) // COLUMNS) * PITCH_PX, COLUMNS * PITCH_PX, 3), GLASS, np.uint8), []
-    disc = cv2.circle(np.zeros((CORE_PX, CORE_PX), np.uint8), (CORE_PX // 2, CORE_PX // 2), CORE_PX // 2 - 1, 1, cv2.FILLED) > 0
+    disc = (
+        cv2.circle(
+            np.zeros((CORE_PX, CORE_PX), np.uint8), (CORE_PX // 2, CORE_PX // 2), CORE_PX // 2 - 1, 1, cv2.FILLED
+        )
+        > 0
+    )
     for number, (patient, area_um2) in enumerate(cores):
         row, col = divmod(number, COLUMNS)
         x, y = (at * PITCH_PX + (PITCH_PX - CORE_PX) // 2 for at in (col, row))

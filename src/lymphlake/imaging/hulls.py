@@ -13,7 +13,10 @@ def row_extents(steps: np.ndarray, starts: np.ndarray, top: np.ndarray, row_star
         for at in range(starts[i], starts[i + 1]):
             if steps[at, 2] % 2:
                 row = row_starts[i] + steps[at, 1] - (steps[at, 2] == 3) - top[i]
-                extents[row, 0], extents[row, 1] = min(extents[row, 0], steps[at, 0]), max(extents[row, 1], steps[at, 0])
+                extents[row, 0], extents[row, 1] = (
+                    min(extents[row, 0], steps[at, 0]),
+                    max(extents[row, 1], steps[at, 0]),
+                )
     return extents
 
 

@@ -75,7 +75,9 @@ def _outline(kind: int, style: Style, rng: np.random.Generator) -> np.ndarray:
 def _place_nuclei(shape: tuple[int, int], style: Style, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     padded, kinds = np.zeros([n + 2 * REACH for n in shape], np.int32), [0]
     attempts = int(style.crowding * shape[0] * shape[1] / 400)
-    for kind, (y, x) in zip(np.sort(rng.choice(3, attempts, p=style.shares)), rng.integers(shape, size=(attempts, 2)), strict=True):
+    for kind, (y, x) in zip(
+        np.sort(rng.choice(3, attempts, p=style.shares)), rng.integers(shape, size=(attempts, 2)), strict=True
+    ):
         if padded[y + REACH - 4 : y + REACH + 5, x + REACH - 4 : x + REACH + 5].any():
             continue
         window = padded[y : y + 2 * REACH, x : x + 2 * REACH]
@@ -100,13 +102,17 @@ def render(shape: tuple[int, int], style: Style, rng: np.random.Generator) -> Ph
     ids, square = instances.astype(np.float32), np.ones((3, 3), np.uint8)
     depth = cv2.distanceTransform((cv2.dilate(ids, square) == cv2.erode(ids, square)).astype(np.uint8), cv2.DIST_L2, 3)
 
-    level = np.array([style.chromatin, max(1.25, style.chromatin), style.chromatin])[kinds] * rng.uniform(0.75, 1.2, len(kinds))
+    level = np.array([style.chromatin, max(1.25, style.chromatin), style.chromatin])[kinds] * rng.uniform(
+        0.75, 1.2, len(kinds)
+    )
     hollow = np.where(kinds == 0, rng.uniform(0, 2 * style.grain, len(kinds)), 0).astype(np.float32)
     chromatin = 1 + style.grain * (0.7 * _noise(shape, 2.5, rng) + 0.5 * _noise(shape, 6, rng))
     chromatin += hollow[instances] * (0.4 - np.minimum(depth / 3, 1) + 1.6 * _discs(shape, pixels / 500, (1, 4), rng))
     nuclei = level.astype(np.float32)[instances] * chromatin
 
-    ridges = np.exp(-((_noise(shape, 30, rng) + 0.25 * _noise(shape, 6, rng)) ** 2) / 0.02) * (_noise(shape, 35, rng) > 0)
+    ridges = np.exp(-((_noise(shape, 30, rng) + 0.25 * _noise(shape, 6, rng)) ** 2) / 0.02) * (
+        _noise(shape, 35, rng) > 0
+    )
     texture = 1 + 0.2 * _noise(shape, 4, rng) + 0.18 * _noise(shape, 11, rng) + 0.15 * _noise(shape, 60, rng)
     texture += style.fibres * (ridges + _discs(shape, pixels / 900, (1, 3), rng))
     # Tissue shrinks in processing, which opens gaps, most of all around the nuclei.
@@ -118,4 +124,6 @@ def render(shape: tuple[int, int], style: Style, rng: np.random.Generator) -> Ph
 
     density = np.maximum(haematoxylin[..., None] * HAEMATOXYLIN + eosin[..., None] * EOSIN, 0) + 0.04
     density = cv2.GaussianBlur(density.astype(np.float32), (0, 0), style.blur)
-    return Phantom(from_density(density + 0.012 * rng.standard_normal(density.shape, dtype=np.float32)), instances, kinds)
+    return Phantom(
+        from_density(density + 0.012 * rng.standard_normal(density.shape, dtype=np.float32)), instances, kinds
+    )

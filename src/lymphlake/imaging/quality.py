@@ -9,7 +9,8 @@ import pandas as pd
 from lymphlake.imaging.stain import OPTICAL_DENSITY
 
 QUALITY_MPP = 1.0
-MIN_FOCUS = 0.2
+MIN_FOCUS = 0.25
+"""Sharp H&E gives 0.4 or more. A Gaussian blur of 1.5 µm, which hides a nucleus's edge, gives about 0.23."""
 MAX_PEN_SHARE = 0.05
 FOLD_CONTRAST = 1.0
 """A fold is, over 24 µm, as dense as the darkest 1% of pixels in the slide's well-stained tiles."""
@@ -28,7 +29,9 @@ class Look(NamedTuple):
 def _solid(mask: np.ndarray, side: int) -> np.ndarray:
     """The parts of `mask` that are at least `side` pixels wide."""
     kernel = np.ones((side, side), np.uint8)
-    return cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return cv2.morphologyEx(
+        mask.astype(np.uint8), cv2.MORPH_OPEN, kernel, borderType=cv2.BORDER_CONSTANT, borderValue=0
+    )
 
 
 def saturated_share(rgb: np.ndarray) -> float:

@@ -16,7 +16,9 @@ PLAUSIBLE_MPP = (0.05, 20.0)
 """Outside this range a stated resolution is a screen's or a printer's, such as 72 dpi."""
 MAX_UNTILED_PIXELS = 150_000_000
 READ_SIDE = 4096
-VENDOR_MPP = re.compile(r"""(?:\bMPP|PhysicalSizeX|MicronsPerPixel|PixelSizeMicrons)\s*[=:>]\s*["']?(\d*\.?\d+)""", re.I)
+VENDOR_MPP = re.compile(
+    r"""(?:\bMPP|PhysicalSizeX|MicronsPerPixel|PixelSizeMicrons)\s*[=:>]\s*["']?(\d*\.?\d+)""", re.I
+)
 MPP_MEND = "Give it in µm per pixel, as slides: {mpp: 0.25} in cohort.yaml or --mpp on the command line."
 
 
@@ -108,7 +110,9 @@ class Slide:
             rgba = np.asarray(self._handle.read_region(origin, level, size))
         except (openslide.OpenSlideError, OSError) as error:
             self._handle = self._opened(self.path)  # after one error, an OpenSlide handle fails every call
-            raise Unreadable(f"is damaged near x={origin[0]}, y={origin[1]} ({error}). Copy or scan it again.") from error
+            raise Unreadable(
+                f"is damaged near x={origin[0]}, y={origin[1]} ({error}). Copy or scan it again."
+            ) from error
         rgb, alpha = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), cv2.extractChannel(rgba, 3)
         if alpha.min() < 255:  # what was not scanned is transparent, and must look like glass and not like ink
             rgb = ~cv2.multiply(~rgb, cv2.merge([alpha] * 3), scale=1 / 255)
@@ -140,7 +144,7 @@ class Slide:
                 out[piece.y : piece.y + piece.height, piece.x : piece.x + piece.width], any_read = pixels, True
             except Unreadable as error:
                 damage, half = error, (max(piece.width, piece.height) + 1) // 2
-                if half * shrink >= 256 * level_step:
+                if half * shrink >= 64 * level_step:
                     quarters = (Box(piece.x + x, piece.y + y, half, half) for x in (0, half) for y in (0, half))
                     pending += [part for quarter in quarters if min((part := quarter.within(piece))[2:])]
         if damage and not any_read:

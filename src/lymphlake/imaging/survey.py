@@ -49,7 +49,10 @@ def _strength(slide: Slide, tissue: Tissue, tiles: list[Tile]) -> np.ndarray:
     side, windows = round(STAIN_WINDOW_UM / slide.mpp), []
     for tile in tiles[:: max(1, len(tiles) // STAIN_WINDOWS)]:
         left, top, right, bottom = tile.tissue.bounds
-        cells = (Box(x, y, side, side).within(tile.tissue) for y, x in product(range(top, bottom, side), range(left, right, side)))
+        cells = (
+            Box(x, y, side, side).within(tile.tissue)
+            for y, x in product(range(top, bottom, side), range(left, right, side))
+        )
         windows += [cell for cell in cells if len(tissue.points(cell)[0])]
     pixels = []
     for at in np.random.default_rng(0).permutation(len(windows))[:STAIN_WINDOWS]:
@@ -59,7 +62,9 @@ def _strength(slide: Slide, tissue: Tissue, tiles: list[Tile]) -> np.ndarray:
 
 
 def _frame(tiles: list[Tile]) -> pd.DataFrame:
-    return pd.DataFrame([(t.region_id, *t.box, t.tissue_mm2) for t in tiles], columns=["region_id", *BOX_COLUMNS, "tissue_mm2"])
+    return pd.DataFrame(
+        [(t.region_id, *t.box, t.tissue_mm2) for t in tiles], columns=["region_id", *BOX_COLUMNS, "tissue_mm2"]
+    )
 
 
 def _paper_patches(slide: Slide, tissue: Tissue, regions: Regions) -> pd.DataFrame:
@@ -74,15 +79,22 @@ def _paper_patches(slide: Slide, tissue: Tissue, regions: Regions) -> pd.DataFra
 def survey(slide: Slide, tissue: Tissue, regions: Regions, paper: bool = False) -> tuple[pd.DataFrame, np.ndarray]:
     """Rows of `tiles`, and the stain's strength. With `paper`, nuclei come from DLBCL-Morph's patches instead."""
     if slide.mpp > COARSEST_MPP:
-        raise Refusal(f"has a resolution (mpp) of {slide.mpp:.3g} µm per pixel, too coarse for nuclei. Scan at 20x or 40x.")
+        raise Refusal(
+            f"has a resolution (mpp) of {slide.mpp:.3g} µm per pixel, too coarse for nuclei. Scan at 20x or 40x."
+        )
     tiles = list(tile_regions(slide, tissue, regions))
     looks = pd.DataFrame([_look(slide, tile) for tile in tiles], columns=list(Look._fields), dtype=float)
     frame = _frame(tiles).assign(focus=looks.focus, quality=verdicts(looks))
     frame["for_nuclei"] = is_good = frame.quality == "ok"
     looked_mm2 = np.array([tile.tissue.width * tile.tissue.height for tile in tiles]) * (slide.mpp / 1000) ** 2
-    share = np.minimum(looks.saturated_share * looked_mm2, frame.tissue_mm2.astype(float)).where(is_good, 0) / (TILE_UM / 1000) ** 2
-    # A specimen smaller than a tile still gets one.
-    frame["for_embedding"] = (share > 0) & (share >= min(MIN_EMBEDDED_SHARE, share.max()))
+    share = (
+        np.minimum(looks.saturated_share * looked_mm2, frame.tissue_mm2.astype(float)).where(is_good, 0)
+        / (TILE_UM / 1000) ** 2
+    )
+    # A region smaller than a tile still gets one.
+    frame["for_embedding"] = (share > 0) & (
+        share >= share.groupby(frame.region_id).transform("max").clip(upper=MIN_EMBEDDED_SHARE)
+    )
     strength = _strength(slide, tissue, [tile for tile, good in zip(tiles, is_good, strict=True) if good])
     if paper and not isinstance(slide, PatchFolder) and len(tiles):
         patches = _paper_patches(slide, tissue, regions)

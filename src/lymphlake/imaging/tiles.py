@@ -42,4 +42,9 @@ def tile_regions(
         left, top, right, bottom = Box.around(*region.bounds).bounds
         for y, x in product(range(top, bottom, side), range(left, right, side)):
             if part := tissue_part(box := Box(x, y, side, side), tissue, region):
-                yield Tile(region_id, box, part, np.count_nonzero(shapely.contains_xy(region, *tissue.points(part))) * pixel_mm2)
+                yield Tile(
+                    region_id,
+                    box,
+                    part,
+                    np.count_nonzero(shapely.contains_xy(region, *tissue.points(part))) * pixel_mm2,
+                )

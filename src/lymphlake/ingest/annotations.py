@@ -30,7 +30,9 @@ class Region(NamedTuple):
 def annotation_files(folder: CohortFolder) -> list[Path]:
     tables = [*named(folder.root, "annotations.*"), *folder.under("tma", "annotations.*")]
     drawn = [file for path in named(folder.root, "annotations", "slides") for file in walk(path)]
-    return [path for path in tables if TABLE.search(path.name)] + [path for path in drawn if path.suffix.lower() in SUFFIXES]
+    return [path for path in tables if TABLE.search(path.name)] + [
+        path for path in drawn if path.suffix.lower() in SUFFIXES
+    ]
 
 
 def _rectangles(file: TableFile, slides: list[SlideFile], issues: Issues) -> dict[str, list[Region]]:
@@ -60,8 +62,12 @@ def _regions(drawings: list[Drawing], config: AnnotationsConfig, file: str, issu
     """With nothing but exclusions drawn, the region is all the rest."""
     areas = [drawing for drawing in drawings if not drawing.shape.is_empty and not drawing.is_cell]
     if len(areas) < len(drawings):
-        issues.add("info", file, f"{len(drawings) - len(areas)} points, lines or cells are not regions, and are not read.")
-    excluded_classes, included_classes = ({squashed(name) for name in names} for names in (config.exclude, config.include))
+        issues.add(
+            "info", file, f"{len(drawings) - len(areas)} points, lines or cells are not regions, and are not read."
+        )
+    excluded_classes, included_classes = (
+        {squashed(name) for name in names} for names in (config.exclude, config.include)
+    )
     exclusions = [d.shape for d in areas if squashed(d.label) in excluded_classes]
     holes = [d for d in areas if d.is_hole]
     drawn = [d for d in areas if not d.is_hole and squashed(d.label) not in excluded_classes]
@@ -93,10 +99,14 @@ def read_annotations(folder: CohortFolder, slides: list[SlideFile], issues: Issu
             if is_table:
                 found = _rectangles(TableFile(path, label), slides, issues)
             elif len(targets) > 1:
-                raise Refused(label, f"could belong to any of {some(s.slide_id for s in targets)}. Put it in the same subfolder.")
+                raise Refused(
+                    label, f"could belong to any of {some(s.slide_id for s in targets)}. Put it in the same subfolder."
+                )
             elif drawn := _regions(read_drawings(path), folder.config.annotations, label, issues):
                 if not targets:
-                    issues.add("warning", label, "has the name of no slide, so it is not applied. Name it after its slide.")
+                    issues.add(
+                        "warning", label, "has the name of no slide, so it is not applied. Name it after its slide."
+                    )
                 found = {targets[0].slide_id if targets else label: drawn}
             else:
                 issues.add("warning", label, "holds no regions, so its slide is measured whole.")
@@ -109,8 +119,12 @@ def read_annotations(folder: CohortFolder, slides: list[SlideFile], issues: Issu
         issues.readings.append(Reading(label, "", "annotations", f"{sum(map(len, found.values()))} regions"))
     rows = []
     for slide_id, own in regions.items():
-        for number, (region, shape) in enumerate(zip(own, disjoint([region.shape for region in own]), strict=True), start=1):
+        for number, (region, shape) in enumerate(
+            zip(own, disjoint([region.shape for region in own]), strict=True), start=1
+        ):
             box = Box(0, 0, 0, 0) if shape.is_empty else Box.around(*shape.bounds)
-            rows.append((slide_id, str(number), region.patient_id, region.label or None, *box, shapely.to_wkt(shape, 3)))
+            rows.append(
+                (slide_id, str(number), region.patient_id, region.label or None, *box, shapely.to_wkt(shape, 3))
+            )
     columns = ["slide_id", "region_id", "patient_id", "label", "x_px", "y_px", "width_px", "height_px", "geometry"]
     return pd.DataFrame(rows, columns=columns), refused

@@ -30,7 +30,9 @@ def read_core_map(folder: CohortFolder, files: Sequence[Path], issues: Issues) -
         if (bad := (cores[["row", "col"]] % 1 != 0).any(axis=1)).any():
             raise Refused(sheet.file, "needs a whole number for both row and col.", row=bad.idxmax())
         parts.append(cores.set_index(pd.MultiIndex.from_product([[sheet.file], cores.index])))
-        issues.readings.append(Reading(sheet.file, "", "core_map", f"{len(cores)} cores on {cores.tma_id.nunique()} arrays"))
+        issues.readings.append(
+            Reading(sheet.file, "", "core_map", f"{len(cores)} cores on {cores.tma_id.nunique()} arrays")
+        )
     cores = pd.concat(parts).drop_duplicates()
     if (twice := cores.duplicated(["tma_id", "row", "col"])).any():
         file, row = twice.idxmax()

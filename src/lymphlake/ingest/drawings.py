@@ -69,7 +69,9 @@ def _aperio(root: Element) -> Iterator[Drawing]:
             points = _vertices(region, "Vertex")
             if region.get("Type") == "2" and len(points) == 2:  # an ellipse, by the corners of its box
                 turn = np.linspace(0, 2 * np.pi, 128, endpoint=False)
-                points = points.mean(axis=0) + np.ptp(points, axis=0) / 2 * np.column_stack([np.cos(turn), np.sin(turn)])
+                points = points.mean(axis=0) + np.ptp(points, axis=0) / 2 * np.column_stack(
+                    [np.cos(turn), np.sin(turn)]
+                )
             yield Drawing(_polygon(points), name or region.get("Text", ""), is_hole=region.get("NegativeROA") == "1")
 
 
@@ -77,7 +79,9 @@ def _asap(root: Element) -> Iterator[Drawing]:
     for annotation in root.iter("Annotation"):
         has_area = annotation.get("Type", "").lower() in ("polygon", "rectangle", "spline")
         group = annotation.get("PartOfGroup", "None")
-        yield Drawing(_polygon(_vertices(annotation, "Coordinate")[: None if has_area else 0]), "" if group == "None" else group)
+        yield Drawing(
+            _polygon(_vertices(annotation, "Coordinate")[: None if has_area else 0]), "" if group == "None" else group
+        )
 
 
 def _xml(path: Path) -> Iterator[Drawing]:
@@ -105,4 +109,6 @@ def read_drawings(path: Path) -> list[Drawing]:
         *(ValueError, LookupError, TypeError, AttributeError, RecursionError),
     ) as error:
         cause = f"{type(error).__name__}: {str(error)[:100]}"
-        raise Refusal(f"cannot be read as QuPath GeoJSON, Aperio XML or ASAP XML ({cause}). Export it again.") from error
+        raise Refusal(
+            f"cannot be read as QuPath GeoJSON, Aperio XML or ASAP XML ({cause}). Export it again."
+        ) from error

@@ -11,7 +11,9 @@ from pathlib import Path
 from lymphlake.errors import Refusal
 from lymphlake.ingest.config import CohortConfig, TableConfig
 
-TEMPORARY = re.compile(r"^(\.|~\$|__MACOSX$|Thumbs\.db$|desktop\.ini$)|(~|\.(tmp|part|partial|filepart|crdownload))$", re.I)
+TEMPORARY = re.compile(
+    r"^(\.|~\$|__MACOSX$|Thumbs\.db$|desktop\.ini$)|(~|\.(tmp|part|partial|filepart|crdownload))$", re.I
+)
 TABLE = re.compile(r"\.(csv|tsv|txt|tab|xlsx|xlsm|xls|ods|parquet|gct|maf|results|fpkm_tracking)(\.gz)?$", re.I)
 
 # For each kind, the first group of patterns that matches anything decides.
@@ -95,6 +97,8 @@ class CohortFolder:
         for patterns in groups:
             paths = (path for place in places for path in named(place, *patterns))
             paths = (path for path in paths if kind == "features" or not path.name.lower().startswith("features"))
-            if files := [f for path in paths for f in walk(path) if TABLE.search(f.name) and "zscore" not in f.name.lower()]:
+            if files := [
+                f for path in paths for f in walk(path) if TABLE.search(f.name) and "zscore" not in f.name.lower()
+            ]:
                 return files
         return []

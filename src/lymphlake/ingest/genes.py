@@ -14,7 +14,9 @@ from lymphlake.ingest.text import TableFile
 
 SYMBOL = re.compile(r"[A-Za-z][A-Za-z0-9.-]*")
 MONTH = "(mar|mrz|sep|sept|dec|dez|oct|okt|feb|nov|apr)"
-SPREADSHEET_DATE = re.compile(rf"\d\d?[-. ]+{MONTH}([-. ]+\d+)?|{MONTH}[-. ]+\d\d?|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d+", re.I)
+SPREADSHEET_DATE = re.compile(
+    rf"\d\d?[-. ]+{MONTH}([-. ]+\d+)?|{MONTH}[-. ]+\d\d?|\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/\d+", re.I
+)
 # HGNC renamed these families because spreadsheets turn them into dates.
 RENAMED_FAMILIES = {r"SEPT(\d+)": r"SEPTIN\1", r"MARCH(\d+)": r"MARCHF\1", r"MARC(\d+)": r"MTARC\1"}
 FAMILIAR = re.compile(
@@ -47,7 +49,10 @@ class GeneNames:
         table = sheet.cells[~sheet.cells[approved].str.contains("withdrawn|^$|^NA$")]
         names = cls({spelled(symbol) for symbol in table[approved]})
         # Ids and previous symbols first: a mere alias never competes with them.
-        for headers in (("ensembl gene id", "prev symbol", "previous symbols", "symbol"), ("alias symbol", "alias symbols")):
+        for headers in (
+            ("ensembl gene id", "prev symbol", "previous symbols", "symbol"),
+            ("alias symbol", "alias symbols"),
+        ):
             found: dict[str, set[str]] = {}
             for column in filter(None, map(sheet.find, headers)):
                 for olds, symbol in zip(table[column], table[approved], strict=True):
@@ -66,15 +71,22 @@ class GeneNames:
         clashes = {old: new for old, new in renames.items() if new in present or claims[new] > 1}
         renames = {old: new for old, new in renames.items() if old not in clashes}
         for old, new in RENAMED_FAMILIES.items():
-            pairs = ((name, re.sub(old, new, name)) for name in present if name[:4] == old[:4] and re.fullmatch(old, name))
+            pairs = (
+                (name, re.sub(old, new, name)) for name in present if name[:4] == old[:4] and re.fullmatch(old, name)
+            )
             clashes |= {name: current for name, current in pairs if current in present}
         notes = {
             ("info", "are renamed by the HGNC table"): [f"{old} to {new}" for old, new in renames.items()],
-            ("warning", "may be one gene under two names, and are kept apart"): [f"{a} and {b}" for a, b in clashes.items()],
-            ("warning", "could each be several genes, and are kept as written"): [n for n in options if len(options[n]) > 1],
-            ("warning", "look like genes that a spreadsheet turned into dates, and are kept as written; export them as text"): [
-                name for name in present if SPREADSHEET_DATE.fullmatch(name)
+            ("warning", "may be one gene under two names, and are kept apart"): [
+                f"{a} and {b}" for a, b in clashes.items()
             ],
+            ("warning", "could each be several genes, and are kept as written"): [
+                n for n in options if len(options[n]) > 1
+            ],
+            (
+                "warning",
+                "look like genes that a spreadsheet turned into dates, and are kept as written; export them as text",
+            ): [name for name in present if SPREADSHEET_DATE.fullmatch(name)],
         }
         for (severity, what), listed in notes.items():
             if listed:

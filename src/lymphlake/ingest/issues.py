@@ -48,7 +48,9 @@ class Issues:
     questions: list[str] = field(default_factory=list)
     """Lines of cohort.yaml's `clinical` section that the user has to confirm."""
 
-    def add(self, severity: str, file: str | None, message: str, row: int | None = None, column: str | None = None) -> None:
+    def add(
+        self, severity: str, file: str | None, message: str, row: int | None = None, column: str | None = None
+    ) -> None:
         self.found.append(Issue(severity, file, None if row is None else int(row), column, message))
 
     @property
@@ -68,7 +70,9 @@ class Issues:
             self.add("error", file, f"cannot be read ({error.strerror or error}). Copy it again.")
         except Exception as error:  # even a fault of ours must cost one file, and not the run
             logging.getLogger(__name__).exception("A reader failed unexpectedly.")
-            self.add("error", file, f"failed unexpectedly ({type(error).__name__}: {str(error)[:200]}). Please report it.")
+            self.add(
+                "error", file, f"failed unexpectedly ({type(error).__name__}: {str(error)[:200]}). Please report it."
+            )
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(list(dict.fromkeys(self.found)), columns=list(Issue._fields))

@@ -19,7 +19,9 @@ from lymphlake.ingest.sheet import read_sheet
 from lymphlake.ingest.text import TableFile
 
 # The MAF specification's classes, and their Sequence Ontology names, that leave the protein as it was.
-SILENT = re.compile(r"silent|^synonymous|intron|utr|flank|igr|intergenic|^rna$|^lincrna$|spliceregion|targetedregion|stream")
+SILENT = re.compile(
+    r"silent|^synonymous|intron|utr|flank|igr|intergenic|^rna$|^lincrna$|spliceregion|targetedregion|stream"
+)
 
 
 def case_lists(folder: CohortFolder) -> list[Path]:
@@ -46,7 +48,9 @@ def _read_maf(file: TableFile, issues: Issues) -> tuple[pd.DataFrame, list[str]]
     comments = (" ".join(row) for row in sheet.preamble if row and row[0].startswith("#sequenced_samples"))
     sequenced = [*(name for line in comments for name in line.split()[1:]), *filter(None, variants.sample_id.unique())]
     variants = variants[(variants.sample_id != "") & (variants.gene != "")].copy()
-    variants["mutated"] = variants.variant_class.map({t: not SILENT.search(squashed(t)) for t in variants.variant_class.unique()})
+    variants["mutated"] = variants.variant_class.map(
+        {t: not SILENT.search(squashed(t)) for t in variants.variant_class.unique()}
+    )
     for name in ("variant_class", "protein_change"):
         variants[name] = variants[name].map({t: None if is_missing(t) else t for t in variants[name].unique()})
     return variants, sequenced
@@ -62,7 +66,9 @@ def _read_gene_table(file: TableFile, config: MutationsConfig, issues: Issues) -
     wide = pd.DataFrame(matrix.values, pd.Index(matrix.genes, name="gene"), matrix.samples)
     variants = wide.reset_index().melt("gene", var_name="sample_id", value_name="code")
     variants["variant_class"] = variants.code.map("{:g}".format, na_action="ignore")
-    variants["mutated"] = variants.variant_class.isin(config.mutated or ["1"]).astype("boolean").mask(variants.code.isna())
+    variants["mutated"] = (
+        variants.variant_class.isin(config.mutated or ["1"]).astype("boolean").mask(variants.code.isna())
+    )
     return variants.drop(columns="code"), list(wide.columns[wide.notna().any()])
 
 
@@ -71,12 +77,18 @@ def read_mutations(folder: CohortFolder, files: Sequence[Path], issues: Issues) 
     parts, samples = [], {}
     for path in files:
         file = TableFile(path, folder.label(path), config.sheet)
-        variants, sequenced = _read_maf(file, issues) if _is_one_variant_a_row(file) else _read_gene_table(file, config, issues)
+        variants, sequenced = (
+            _read_maf(file, issues) if _is_one_variant_a_row(file) else _read_gene_table(file, config, issues)
+        )
         names = list({spelled(name) for name in variants.gene.unique()})
         resolved = dict(zip(names, genes.resolve(names, file.label, issues), strict=True))
-        parts.append(variants.assign(gene=variants.gene.map({name: resolved[spelled(name)] for name in variants.gene.unique()})))
+        parts.append(
+            variants.assign(gene=variants.gene.map({name: resolved[spelled(name)] for name in variants.gene.unique()}))
+        )
         samples |= dict.fromkeys(sequenced, file.label)
-        issues.readings.append(Reading(file.label, "", "mutations", f"{len(names):,} genes in {len(set(sequenced)):,} samples"))
+        issues.readings.append(
+            Reading(file.label, "", "mutations", f"{len(names):,} genes in {len(set(sequenced)):,} samples")
+        )
     for path in case_lists(folder):
         for listed in re.findall(r"^case_list_ids:(.*)$", path.read_text(encoding="utf-8", errors="replace"), re.M):
             samples = dict.fromkeys(listed.split(), folder.label(path)) | samples

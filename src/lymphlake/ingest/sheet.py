@@ -4,17 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pandas as pd
 
-from lymphlake.ingest.cells import AmbiguousNumber, Notation, is_missing, squashed
+from lymphlake.ingest.cells import PLAIN, AmbiguousNumber, Notation, is_missing, squashed
 from lymphlake.ingest.issues import Issues, Refused, some
 from lymphlake.ingest.text import HEAD_ROWS, TableFile
 
 MAX_COLUMNS = 10_000
-MAX_ROWS = 5_000_000
 SUMMARY_ROW = re.compile(r"(grand |sub)?totals?|sum|mean|average|median|count", re.I)
 
 
@@ -71,7 +70,13 @@ def find_header(head: Sequence[list[str]], known: Callable[[str], bool] | None =
         if max(counts) >= 2:
             return candidates[int(np.argmax(counts))]
     usual = Counter(_filled(head[at]) for at in candidates[len(candidates) // 2 :]).most_common(1)[0][0]
-    return next(at for at in candidates if _filled(head[at]) >= max(min(usual, 2), min(0.75 * usual, usual - 1)))
+    wide = [at for at in candidates if _filled(head[at]) >= max(min(usual, 2), min(0.75 * usual, usual - 1))]
+    for at, below in pairwise(wide):  # a row that is a little short is a title too, if a full one of names follows it
+        if _filled(head[at]) >= _filled(head[below]) or any(
+            PLAIN.fullmatch(cell.replace(",", ".")) for cell in head[below][1:]
+        ):
+            return at
+    return wide[0]
 
 
 def _column_names(file: TableFile, header: list[str], body: dict[int, list[str]], issues: Issues) -> list[str]:
@@ -112,10 +117,7 @@ def read_sheet(
     header = head[start]
     if len(header) > MAX_COLUMNS:
         raise Refused(file.label, f"has {len(header):,} columns, over the limit of {MAX_COLUMNS:,}.")
-    numbered = enumerate(chain(head[start + 1 :], rows), start + 2)
-    body = {number: row for number, row in islice(numbered, MAX_ROWS + 1) if row}
-    if next(numbered, None):
-        raise Refused(file.label, f"has over the limit of {MAX_ROWS:,} rows.")
+    body = {number: row for number, row in enumerate(chain(head[start + 1 :], rows), start + 2) if row}
 
     spaced = np.mean([" " in row[0] for row in islice(body.values(), 100)] or [0]) > 0.5
     skipped = {n: "repeats the header" for n, row in body.items() if row == header}
@@ -124,7 +126,9 @@ def read_sheet(
         issues.add("info", file.label, f"{why}, and is not read.", number)
         del body[number]
     names = _column_names(file, header, body, issues)
-    cells = pd.DataFrame([row + [""] * (len(names) - len(row)) for row in body.values()], list(body), names, dtype=object)
+    cells = pd.DataFrame(
+        [row + [""] * (len(names) - len(row)) for row in body.values()], list(body), names, dtype=object
+    )
     unnamed_and_empty = [name for name in names if re.fullmatch(r"column \d+", name) and not cells[name].any()]
     sample = {cell for row in islice(body.values(), 5000) for cell in row}
     return Sheet(file.label, cells.drop(columns=unnamed_and_empty), Notation.of(sample, decimal), head[:start])

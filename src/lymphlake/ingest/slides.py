@@ -13,10 +13,26 @@ from lymphlake.ingest.issues import Issues, Refused, some
 from lymphlake.ingest.sheet import read_sheet
 from lymphlake.ingest.text import TableFile
 
-WHOLE_SLIDE = (".svs", ".ndpi", ".scn", ".mrxs", ".vms", ".vmu", ".bif", ".svslide", ".czi", ".dcm", ".tif", ".tiff", ".qptiff")
+WHOLE_SLIDE = (
+    ".svs",
+    ".ndpi",
+    ".scn",
+    ".mrxs",
+    ".vms",
+    ".vmu",
+    ".bif",
+    ".svslide",
+    ".czi",
+    ".dcm",
+    ".tif",
+    ".tiff",
+    ".qptiff",
+)
 PLAIN_IMAGE = (".png", ".jpg", ".jpeg", ".bmp", ".jp2", ".webp")
 HE_NAMES = ("he", "hne", "hande", "hes", "haematoxylinandeosin", "hematoxylinandeosin")
-MARKER = re.compile(r"cd\d+[a-z]?|bcl\d+|mum1|irf4|c?myc|ki67|mib1|p53|pax5|foxp1|lmo2|pdl?1|eber|cyclind1|ihc|pas|giemsa")
+MARKER = re.compile(
+    r"cd\d+[a-z]?|bcl\d+|mum1|irf4|c?myc|ki67|mib1|p53|pax5|foxp1|lmo2|pdl?1|eber|cyclind1|ihc|pas|giemsa"
+)
 MORPH_MPP = 0.25
 
 
@@ -34,7 +50,10 @@ class SlideFile:
         """Every file or folder that holds some of its pixels."""
         if self.path.suffix.lower() == ".dcm":
             return named(self.path.parent, "*.dcm")
-        return [self.path, *filter(Path.is_dir, [self.path.with_suffix("")] if self.path.suffix.lower() == ".mrxs" else [])]
+        return [
+            self.path,
+            *filter(Path.is_dir, [self.path.with_suffix("")] if self.path.suffix.lower() == ".mrxs" else []),
+        ]
 
 
 def stain_name(text: str) -> str:
@@ -67,7 +86,11 @@ def _images(paths: list[Path], suffixes: tuple[str, ...]) -> list[Path]:
 
 
 def slide_maps(folder: CohortFolder) -> list[Path]:
-    return [path for path in [*named(folder.root, "slides.*"), *folder.under("slides", "slides.*")] if TABLE.search(path.name)]
+    return [
+        path
+        for path in [*named(folder.root, "slides.*"), *folder.under("slides", "slides.*")]
+        if TABLE.search(path.name)
+    ]
 
 
 def slides_called(name: str, slides: list[SlideFile]) -> list[SlideFile]:
@@ -83,7 +106,11 @@ def slides_called(name: str, slides: list[SlideFile]) -> list[SlideFile]:
 def _apply_map(path: Path, folder: CohortFolder, slides: list[SlideFile], issues: Issues) -> list[SlideFile]:
     sheet = read_sheet(TableFile(path, folder.label(path)), issues)
     names = sheet.need("slide_id", "slide", "file", "filename", "path", "image", "slide file", "slide name")
-    patients, stains, tmas = sheet.find(*FIELDS["patient_id"].names), sheet.find("stain", "marker"), sheet.find("tma_id", "tma")
+    patients, stains, tmas = (
+        sheet.find(*FIELDS["patient_id"].names),
+        sheet.find("stain", "marker"),
+        sheet.find("tma_id", "tma"),
+    )
     resolutions = sheet.strict_numbers(column) if (column := sheet.find("mpp")) else None
     by_name: dict[str, list[SlideFile]] = {}
     for slide in slides:
@@ -105,7 +132,9 @@ def _apply_map(path: Path, folder: CohortFolder, slides: list[SlideFile], issues
             patient_id=cells[patients] or None if patients else found[0].patient_id,
             stain=stain_name(cells[stains]) if stains and cells[stains] else found[0].stain,
             tma_id=cells[tmas] or None if tmas else found[0].tma_id,
-            fallback_mpp=resolutions[row] if resolutions is not None and resolutions[row] > 0 else found[0].fallback_mpp,
+            fallback_mpp=resolutions[row]
+            if resolutions is not None and resolutions[row] > 0
+            else found[0].fallback_mpp,
         )
         if mapped.setdefault(slide.slide_id, slide) != slide:
             raise Refused(sheet.file, f"lists {slide.slide_id} twice, differently. Keep one row.", row=row)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -19,16 +20,25 @@ import pyarrow.parquet as pq
 from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineWorkbook
 
-from lymphlake.errors import Refusal
 from lymphlake.ingest.issues import Refused, some
 from lymphlake.settings import ENCODINGS
 
 HEAD_BYTES = 4 << 20
 HEAD_ROWS = 200
-MAX_TABLE_BYTES = 500_000_000
-"""Unpacked, for any table but an expression matrix."""
+MAX_LINE = 10_000_000
+MAX_TABLE_BYTES = 200_000_000
+"""Unpacked, for any table that is not read in blocks."""
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-DAMAGE = (csv.Error, EOFError, zlib.error, gzip.BadGzipFile, UnicodeError, zipfile.BadZipFile, CalamineError, pa.ArrowInvalid)
+DAMAGE = (
+    csv.Error,
+    EOFError,
+    zlib.error,
+    gzip.BadGzipFile,
+    UnicodeError,
+    zipfile.BadZipFile,
+    CalamineError,
+    pa.ArrowInvalid,
+)
 
 
 @contextmanager
@@ -55,16 +65,25 @@ class TableFile:
         if size > self.max_bytes:
             raise Refused(self.label, f"unpacks to over the limit of {self.max_bytes / 1e6:,.0f} MB. Split it.")
 
-    def open(self) -> IO[bytes]:
-        self._check_size(self.path.stat().st_size)
+    @cached_property
+    def _size(self) -> int:
+        """Unpacked, and counted no further than the limit."""
         if self.path.suffix.lower() != ".gz":
-            return self.path.open("rb")
-        with self.path.open("rb") as packed:  # gzip ends with the unpacked size, modulo 4 GiB
-            packed.seek(max(0, self.path.stat().st_size - 4))
-            if (size := int.from_bytes(packed.read(), "little")) < 1032 * self.path.stat().st_size:
-                self._check_size(size)
-        return gzip.open(self.path)  # type: ignore[return-value]
+            return self.path.stat().st_size
+        with gzip.open(self.path) as stream:
+            return sum(map(len, islice(iter(partial(stream.read, 1 << 20), b""), (self.max_bytes >> 20) + 2)))
 
+    def open(self) -> IO[bytes]:
+        self._check_size(self._size)
+        return gzip.open(self.path) if self.path.suffix.lower() == ".gz" else self.path.open("rb")  # type: ignore[return-value]
+
+    def _lines(self, text: IO[str]) -> Iterator[str]:
+        while line := text.readline(MAX_LINE + 1):
+            if len(line) > MAX_LINE:
+                raise Refused(self.label, f"has a line over the limit of {MAX_LINE:,} characters.")
+            yield line
+
+    @cached_property
     def dialect(self) -> tuple[str, str]:
         """The encoding, and the separator that cuts the first lines most evenly."""
         with self.open() as stream:
@@ -72,7 +91,7 @@ class TableFile:
         whole_characters = head if len(head) < HEAD_BYTES else head.rstrip(bytes(range(128, 256)))
         text = from_bytes(whole_characters, cp_isolation=ENCODINGS, threshold=1).best()
         if text is None or "\0" in str(text):
-            raise Refusal(f"{self.label}: is not text. Save it as CSV (UTF-8).")
+            raise Refused(self.label, "is not text. Save it as CSV (UTF-8).")
         lines = list(islice(io.StringIO(str(text), newline=""), HEAD_ROWS))
 
         def evenness(separator: str) -> int:
@@ -85,12 +104,12 @@ class TableFile:
         return text.encoding, max("\t;|,", key=evenness)
 
     def _delimited_rows(self) -> Iterator[list[str]]:
-        encoding, separator = self.dialect()
+        encoding, separator = self.dialect
         with self.open() as stream:
-            reader = csv.reader(io.TextIOWrapper(stream, encoding, newline=""), delimiter=separator, skipinitialspace=True)
+            reader = csv.reader(
+                self._lines(io.TextIOWrapper(stream, encoding, newline="")), delimiter=separator, skipinitialspace=True
+            )
             for count, row in enumerate(reader):
-                if count % 256 == 0:
-                    self._check_size(stream.tell())
                 if any(cell.count("\n") > 1 and cell.count(separator) > 3 * cell.count("\n") for cell in row[-1:]):
                     raise Refused(self.label, "a quotation mark is never closed. Remove or close it.", row=count + 1)
                 yield row
@@ -107,19 +126,29 @@ class TableFile:
         with CalamineWorkbook.from_path(self.path) as book:
             if self.sheet is not None and self.sheet not in book.sheet_names:
                 raise Refused(self.label, f"has no sheet {self.sheet}. It has {some(book.sheet_names)}.")
-            sheets = [book.get_sheet_by_name(name) for name in ([self.sheet] if self.sheet else book.sheet_names)]
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in ([self.sheet] if self.sheet else book.sheet_names)
+            ]
             sheets = [sheet for sheet in sheets if sheet.width > 1] or sheets[:1]
             tallest = max(sheets, key=lambda sheet: sheet.height)
             # A cover page or a legend beside the table is usual. Two tables are a choice that is not ours to make.
-            if len(rivals := [sheet.name for sheet in sheets if sheet.height > tallest.height / 2 and sheet.width > 2]) > 1:
-                raise Refused(self.label, f"has tables on the sheets {some(rivals)}. Name one as `sheet` in cohort.yaml.")
+            if (
+                len(rivals := [sheet.name for sheet in sheets if sheet.height > tallest.height / 2 and sheet.width > 2])
+                > 1
+            ):
+                raise Refused(
+                    self.label, f"has tables on the sheets {some(rivals)}. Name one as `sheet` in cohort.yaml."
+                )
             yield from tallest.to_python(skip_empty_area=False)
 
     def _parquet_rows(self) -> Iterator[list]:
         file = pq.ParquetFile(self.path)
         self._check_size(sum(file.metadata.row_group(i).total_byte_size for i in range(file.num_row_groups)))
         # pandas writes its index last.
-        index = [name for name in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
+        index = [
+            name for name in (file.schema_arrow.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)
+        ]
         names = index + [name for name in file.schema_arrow.names if name not in index]
         yield ["" if name.startswith("__index") else name for name in names]
         for batch in file.iter_batches(1024):
@@ -128,7 +157,13 @@ class TableFile:
     def rows(self) -> Iterator[list[str]]:
         """Every row, as stripped text, without the empty cells that end it."""
         suffix = self.path.suffix.lower()
-        source = self._delimited_rows if self.is_delimited else self._workbook_rows if suffix in WORKBOOKS else self._parquet_rows
+        source = (
+            self._delimited_rows
+            if self.is_delimited
+            else self._workbook_rows
+            if suffix in WORKBOOKS
+            else self._parquet_rows
+        )
         with refusing_damage(self.label):
             for row in source():
                 cells = [_as_text(cell) for cell in row]

@@ -64,7 +64,9 @@ def _plan(
     return Work(lake, f"{cohort}: {stage}", plans, lambda at: at[:2] == (stage, cohort), on_failure)
 
 
-def _weights_if_needed(lake: Lake, cohort: str, stage: str, find: Callable[[], Weights], severity: str) -> Weights | None:
+def _weights_if_needed(
+    lake: Lake, cohort: str, stage: str, find: Callable[[], Weights], severity: str
+) -> Weights | None:
     """None if the cohort has no tiles, or if the weights cannot be had, which is recorded. Stored results then stay."""
     at = UnitId(f"{stage}_weights", cohort)
     try:
@@ -89,7 +91,11 @@ def _tiles(lake: Lake, cohort: str) -> Work | None:
 def _nuclei(lake: Lake, cohort: str) -> Work | None:
     settings = LakeSettings.of(lake).nuclei
     source = settings.weights and weights_source(lake, settings.weights)
-    if not (weights := _weights_if_needed(lake, cohort, "nuclei", partial(find_weights, source, settings.cell_types), "error")):
+    if not (
+        weights := _weights_if_needed(
+            lake, cohort, "nuclei", partial(find_weights, source, settings.cell_types), "error"
+        )
+    ):
         return None
 
     def job(task: SlideTask, key: str) -> Job:
@@ -97,7 +103,9 @@ def _nuclei(lake: Lake, cohort: str) -> Work | None:
         claims = [partial(task.claim_nuclei, batch, weights, settings.paper, part) for part, batch in parts.items()]
         return Job(partial(task.gather_nuclei, weights, list(parts)), claims)
 
-    return _plan(lake, cohort, "nuclei", ("tissue", "tiles", "stains"), (weights.id, weights.cell_types, settings.paper), job)
+    return _plan(
+        lake, cohort, "nuclei", ("tissue", "tiles", "stains"), (weights.id, weights.cell_types, settings.paper), job
+    )
 
 
 def _moments(lake: Lake, cohort: str) -> Work | None:
@@ -111,8 +119,16 @@ def _embeddings(lake: Lake, cohort: str) -> Work | None:
 
     if not (weights := _weights_if_needed(lake, cohort, "tile_embeddings", find, "warning")):
         return None
-    return _plan(lake, cohort, "tile_embeddings", ("tiles",), weights.id, lambda task, _: Job(partial(task.embeddings, weights)))
+    return _plan(
+        lake, cohort, "tile_embeddings", ("tiles",), weights.id, lambda task, _: Job(partial(task.embeddings, weights))
+    )
 
 
-STAGES = {"tissue": _tissue, "tiles": _tiles, "nuclei": _nuclei, "nucleus_moments": _moments, "tile_embeddings": _embeddings}
+STAGES = {
+    "tissue": _tissue,
+    "tiles": _tiles,
+    "nuclei": _nuclei,
+    "nucleus_moments": _moments,
+    "tile_embeddings": _embeddings,
+}
 """Each plans its work for a cohort, or gives None if it cannot now and what is stored should stay."""

@@ -23,12 +23,17 @@ def cohorts(lake: Lake) -> list[str]:
 
 def link(lake: Lake, folder: Path) -> str:
     """Puts `folder` in the inbox under its own name, which is returned."""
-    name, target = folder.absolute().name if folder.name not in ("", "..") else folder.resolve().name, CohortFolder(folder).root
+    name, target = (
+        folder.absolute().name if folder.name not in ("", "..") else folder.resolve().name,
+        CohortFolder(folder).root,
+    )
     entry = lake.inbox / name
     if UNUSABLE_IN_NAME.search(name) or name.startswith("."):
         raise Refusal(f"{folder}: cannot name a cohort, which may not start with a dot or hold three. Rename it.")
     if entry.exists() and entry.resolve() != target:
-        raise Refusal(f"{folder}: the lake already has a cohort {name}, from {entry.resolve()}. Rename one of the folders.")
+        raise Refusal(
+            f"{folder}: the lake already has a cohort {name}, from {entry.resolve()}. Rename one of the folders."
+        )
     if not entry.exists():
         lake.inbox.mkdir(exist_ok=True)
         entry.unlink(missing_ok=True)

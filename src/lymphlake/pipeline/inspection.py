@@ -56,10 +56,14 @@ class Inspection:
         have, settings = inventory(self.lake), ModelSettings()
         if self.who_has_what().slides.any():
             have[self.cohort] |= dict.fromkeys(["tiles", *(f"set {name}" for name in MEASURED_SETS)], "")
-        events = self.lake.query("select count(*) filter (os_event and os_years is not null) as os, count(*) filter (pfs_event) as pfs, count(*) filter (relapsed_refractory) as rr, count(*) filter (no_cr) as no_cr from outcomes").iloc[0]
+        events = self.lake.query(
+            "select count(*) filter (os_event and os_years is not null) as os, count(*) filter (pfs_event) as pfs, count(*) filter (relapsed_refractory) as rr, count(*) filter (no_cr) as no_cr from outcomes"
+        ).iloc[0]
         for model in catalogue([name[4:] for name in have[self.cohort] if name.startswith("set ")], settings).values():
             for endpoint in endpoints_of(model, set(have[self.cohort])):
-                too_few = f"only {events[endpoint]} events." if events[endpoint] < settings.validation.min_events else None
+                too_few = (
+                    f"only {events[endpoint]} events." if events[endpoint] < settings.validation.min_events else None
+                )
                 yield model, endpoint, lacking(model, endpoint, [self.cohort], have) or too_few
 
     def tissue_mm2(self) -> float:
@@ -83,13 +87,19 @@ class Inspection:
         stated: dict = {}
         with suppress(Refusal):
             stated = CohortFolder(self.lake.inbox / self.cohort).config.model_dump(mode="json", exclude_defaults=True)
-        sources = self.lake.query("select kind, list(file order by file) as files from sources where kind in ('clinical', 'expression') group by kind")
+        sources = self.lake.query(
+            "select kind, list(file order by file) as files from sources where kind in ('clinical', 'expression') group by kind"
+        )
         for kind, files in sources.itertuples(index=False):
             stated[kind] = ({"file": list(files)} if len(files) <= 3 else {}) | stated.get(kind, {})
         clinical = stated.pop("clinical", {})
         columns = {r.field: r.column for r in reversed(self.heard.readings) if r.field and r.column}
         clinical |= {"columns": dict(reversed(columns.items()))} if columns else {}
-        text = "".join(yaml.safe_dump(part, sort_keys=False, allow_unicode=True) for part in (stated, clinical and {"clinical": clinical}) if part)
+        text = "".join(
+            yaml.safe_dump(part, sort_keys=False, allow_unicode=True)
+            for part in (stated, clinical and {"clinical": clinical})
+            if part
+        )
         text += "".join(f"  # TO CONFIRM: {line}\n" for line in dict.fromkeys(self.heard.questions))
         if len(self.lake.query("from slides where error like '%no usable resolution%'")):
             text += "# TO CONFIRM: slides: {mpp: 0.25}   (µm per pixel)\n"

@@ -92,17 +92,27 @@ class SlideSegmenter:
         columns |= {"type_probability": found.type_probabilities.max(axis=1), "confidence": found.confidence}
         columns["truncated"] = slide.at_edge(outlines.bounds()) & (not self.paper)
 
-        is_lymphocyte = np.isin(columns["cell_type"], ["inflammatory", "lymphocyte"]) & (columns["area_um2"] < LARGEST_LYMPHOCYTE_UM2)
+        is_lymphocyte = np.isin(columns["cell_type"], ["inflammatory", "lymphocyte"]) & (
+            columns["area_um2"] < LARGEST_LYMPHOCYTE_UM2
+        )
         reach = np.hstack([centres - NEIGHBOURHOOD_UM / slide.mpp, centres + NEIGHBOURHOOD_UM / slide.mpp])
-        unseen = slide.at_edge(reach) | (reach[:, :2] < window[:2]).any(axis=1) | (reach[:, 2:] > window.bounds[2:]).any(axis=1)
-        columns["neighbours"], columns["lymphocyte_neighbours"] = np.where(unseen, np.nan, _neighbours(centres * slide.mpp, is_lymphocyte))
+        unseen = (
+            slide.at_edge(reach)
+            | (reach[:, :2] < window[:2]).any(axis=1)
+            | (reach[:, 2:] > window.bounds[2:]).any(axis=1)
+        )
+        columns["neighbours"], columns["lymphocyte_neighbours"] = np.where(
+            unseen, np.nan, _neighbours(centres * slide.mpp, is_lymphocyte)
+        )
         return columns | chromatin(even, found.labels), outlines
 
     def tile(self, tile_id: int, region_id: str, box: Box) -> pa.Table | None:
         """The nuclei that the tile claims. `on_seam` marks those that another tile may claim too."""
         region, halo = self.regions[region_id], round(HALO_UM / self.slide.mpp)
         part = tissue_part(box, self.tissue, region)
-        found = part and self.window(box.within(self.slide.box) if self.paper else part.grown(halo).within(self.slide.box))
+        found = part and self.window(
+            box.within(self.slide.box) if self.paper else part.grown(halo).within(self.slide.box)
+        )
         if not found:
             return None
         (columns, outlines), own = found, region.intersection(shapely.box(*box.bounds))
@@ -114,7 +124,9 @@ class SlideSegmenter:
         claimed[np.delete(beyond, in_another)] = False
         arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
         arrays |= {"outline": outlines.to_arrow(), "on_seam": ~shapely.contains_xy(own.buffer(-halo / 2), x, y)}
-        return pa.table(arrays | {"tile_id": np.full(len(x), tile_id), "region_id": [region_id] * len(x)}).filter(claimed)
+        return pa.table(arrays | {"tile_id": np.full(len(x), tile_id), "region_id": [region_id] * len(x)}).filter(
+            claimed
+        )
 
     def batch(self, tiles: pd.DataFrame) -> tuple[pa.Table, list[str]]:
         """The nuclei that some tiles claim, and the damage met in reading them."""
@@ -132,7 +144,12 @@ def count_once(claims: Iterable[pa.Table], tiles: Sequence[pd.DataFrame]) -> Ite
     """Each batch's claims, in order, less the nuclei that were claimed before, and numbered."""
     seams, count = SeamFilter(), 0
     corners = [batch[BOX_COLUMNS].to_numpy() for batch in tiles]
-    areas = np.array([shapely.box(*(c[:, :2] - c[:, 2:] / 8).min(axis=0), *(c[:, :2] + 9 * c[:, 2:] / 8).max(axis=0)) for c in corners])
+    areas = np.array(
+        [
+            shapely.box(*(c[:, :2] - c[:, 2:] / 8).min(axis=0), *(c[:, :2] + 9 * c[:, 2:] / 8).max(axis=0))
+            for c in corners
+        ]
+    )
     for number, table in enumerate(claims, start=1):
         if not len(table):
             continue

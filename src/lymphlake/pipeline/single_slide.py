@@ -36,7 +36,9 @@ class Segmented:
     damage: list[str]
 
 
-def _claims(path: Path, mpp: float, tissue: Tissue, strength: np.ndarray, weights: Weights, tiles: pd.DataFrame) -> tuple[pa.Table, list[str]]:
+def _claims(
+    path: Path, mpp: float, tissue: Tissue, strength: np.ndarray, weights: Weights, tiles: pd.DataFrame
+) -> tuple[pa.Table, list[str]]:
     with Slide(path, mpp) as slide:
         return SlideSegmenter(slide, tissue, regions_within(slide, {}), strength, weights).batch(tiles)
 
@@ -65,7 +67,10 @@ def _segment(path: Path, out: Path, mpp: float | None, weights: Weights, labels:
             futures = [pool.submit(_claims, path, slide.mpp, tissue, strength, weights, run) for run in runs[:ahead]]
             with progress(path.name, len(runs)) as advance:
                 for number in range(len(runs)):
-                    futures += [pool.submit(_claims, path, slide.mpp, tissue, strength, weights, run) for run in runs[number + ahead :][:1]]
+                    futures += [
+                        pool.submit(_claims, path, slide.mpp, tissue, strength, weights, run)
+                        for run in runs[number + ahead :][:1]
+                    ]
                     table, damaged = futures.pop(0).result()
                     damage.extend(damaged)
                     advance(1)
@@ -84,7 +89,9 @@ def _segment(path: Path, out: Path, mpp: float | None, weights: Weights, labels:
     return Segmented(count, tiles.quality[tiles.quality != "ok"].value_counts().to_dict(), damage)
 
 
-def segment_files(paths: Sequence[Path], out: Path, mpp: float | None, weights: Weights, labels: bool) -> Iterator[tuple[Path, Segmented | Refusal]]:
+def segment_files(
+    paths: Sequence[Path], out: Path, mpp: float | None, weights: Weights, labels: bool
+) -> Iterator[tuple[Path, Segmented | Refusal]]:
     """Writes each image's `<stem>.parquet` into `out`, and with `labels` its `<stem>.labels.tif`. One that fails stops no other.
 
     Each core takes whole tiles through every step, so reading, the network and post-processing overlap. All three
@@ -100,5 +107,8 @@ def segment_files(paths: Sequence[Path], out: Path, mpp: float | None, weights: 
         except Refusal as refusal:
             return refusal
 
-    with ThreadPoolExecutor(CPU_COUNT, initializer=torch.set_num_threads, initargs=(1,)) as tile_pool, ThreadPoolExecutor(CPU_COUNT) as image_pool:
+    with (
+        ThreadPoolExecutor(CPU_COUNT, initializer=torch.set_num_threads, initargs=(1,)) as tile_pool,
+        ThreadPoolExecutor(CPU_COUNT) as image_pool,
+    ):
         yield from zip(paths, image_pool.map(attempt, paths), strict=True)

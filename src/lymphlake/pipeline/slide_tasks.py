@@ -82,7 +82,9 @@ class SlideTask:
         with self._open() as slide:
             tiles, strength = survey(slide, self._tissue(slide), regions_within(slide, self.annotated), paper)
         lost = tiles.quality == "unreadable"
-        damage = lost.any() and f"is damaged: {lost.sum()} of its {len(tiles)} tiles cannot be read. Copy or scan it again."
+        damage = (
+            lost.any() and f"is damaged: {lost.sum()} of its {len(tiles)} tiles cannot be read. Copy or scan it again."
+        )
         files = self.store("tiles", tiles) | self.failure("tiles", damage, is_partial=not lost.all())
         return files | (self.store("stains", pd.DataFrame([strength], columns=CHANNELS)) if len(tiles) else {})
 
@@ -146,7 +148,9 @@ class SlideTask:
                 _encoder(weights)(tile_pixels(slide, Box(*box), regions[region_id])[None])[0]
                 for region_id, *box in tiles[["region_id", *BOX_COLUMNS]].itertuples(index=False)
             ]
-        return self.store("tile_embeddings", tiles[["region_id", "tile_id"]].assign(embedding=vectors), weights=weights.id)
+        return self.store(
+            "tile_embeddings", tiles[["region_id", "tile_id"]].assign(embedding=vectors), weights=weights.id
+        )
 
 
 def tile_pixels(slide: Slide, box: Box, region: shapely.Geometry) -> np.ndarray:

@@ -28,14 +28,21 @@ def slide_header(slide: SlideFile) -> dict[str, object]:
     row: dict[str, object] = {name: getattr(slide, name) for name in ("slide_id", "patient_id", "tma_id", "stain")}
     try:
         with open_slide(slide.path, fallback_mpp=slide.fallback_mpp) as opened:
-            return row | {"mpp": opened.mpp, "width_px": opened.box.width, "height_px": opened.box.height, "vendor": opened.vendor}
+            return row | {
+                "mpp": opened.mpp,
+                "width_px": opened.box.width,
+                "height_px": opened.box.height,
+                "vendor": opened.vendor,
+            }
     except Refusal as refusal:
         return row | {"error": str(refusal)}
 
 
 def _find(lake: Lake, cohort: str, folder: CohortFolder, issues: Issues) -> list[SlideFile] | None:
     with issues.catching():
-        return find_slides(folder, set(lake.query("select tma_id from stored.tma_cores where cohort = ?", cohort).tma_id), issues)
+        return find_slides(
+            folder, set(lake.query("select tma_id from stored.tma_cores where cohort = ?", cohort).tma_id), issues
+        )
     return None
 
 
@@ -48,7 +55,9 @@ def ingest_slides(lake: Lake, cohort: str, hash_pixels: bool = True) -> Done:
         return Done()
     at, issues = UnitId("slides", cohort), Issues()
     slides, maps = _find(lake, cohort, folder, issues), _hashes(lake, at, folder, slide_maps(folder))
-    hashes = content_hashes(lake, (cohort, "slide files"), [slide.parts if hash_pixels else [] for slide in slides or ()])
+    hashes = content_hashes(
+        lake, (cohort, "slide files"), [slide.parts if hash_pixels else [] for slide in slides or ()]
+    )
     key = content_key(VERSION, maps, hashes, slides and [asdict(slide) | {"path": None} for slide in slides])
     if lake.manifest().units.get(at, Unit("")).key == key:
         return Done(current=len(hashes))
@@ -70,18 +79,29 @@ def ingest_annotations(lake: Lake, cohort: str, heard: Issues | None = None) -> 
         return Done()
     at, issues = UnitId("annotations", cohort), replace(heard or Issues(), found=[])
     hashes = _hashes(lake, at, folder, annotation_files(folder))
-    key = content_key(VERSION, hashes, hashes and [(s.slide_id, s.stain, s.tma_id) for s in slides], folder.config.annotations)
+    key = content_key(
+        VERSION, hashes, hashes and [(s.slide_id, s.stain, s.tma_id) for s in slides], folder.config.annotations
+    )
     if lake.manifest().units.get(at, Unit("")).key == key:
         return Done(current=len(hashes))
     regions, refused = read_annotations(folder, slides, issues)
-    last_good = lake.query("select * exclude (cohort) from stored.regions where cohort = ? and ?", cohort, issues.has_errors)
+    last_good = lake.query(
+        "select * exclude (cohort) from stored.regions where cohort = ? and ?", cohort, issues.has_errors
+    )
     last_good = last_good[last_good.slide_id.isin(refused) | ~last_good.slide_id.isin(regions.slide_id)]
     regions = regions[~regions.slide_id.isin(refused)]
     regions = pd.concat([part for part in (regions, last_good) if len(part)] or [regions])
     # A slide's regions are known by their shapes alone, so that correcting a patient's id redoes no image.
-    shapes = {slide: content_key(rows[["region_id", "geometry"]].to_numpy().tolist()) for slide, rows in regions.groupby("slide_id")}
-    facts = {fact_name("regions", cohort, slide): fact for slide, fact in (dict.fromkeys(refused, REFUSED) | shapes).items()}
+    shapes = {
+        slide: content_key(rows[["region_id", "geometry"]].to_numpy().tolist())
+        for slide, rows in regions.groupby("slide_id")
+    }
+    facts = {
+        fact_name("regions", cohort, slide): fact for slide, fact in (dict.fromkeys(refused, REFUSED) | shapes).items()
+    }
     new = Unit(key, store_tables(lake, cohort, {"regions": regions}), facts)
-    failed = {issue.file: "stale" if len(last_good) else "refused" for issue in issues.found if issue.severity == "error"}
+    failed = {
+        issue.file: "stale" if len(last_good) else "refused" for issue in issues.found if issue.severity == "error"
+    }
     lake.commit({at: with_bookkeeping(lake, at, key, new, hashes, issues, failed)})
     return Done(redone=len(hashes))

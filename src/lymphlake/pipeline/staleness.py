@@ -17,7 +17,14 @@ def _reasons(work: Work) -> Counter[tuple[str, str]]:
     """How many units are stale, by owner and reason."""
     units = work.lake.manifest().units
     return Counter(
-        (at.owner, "not done yet" if at not in units else "failed last time" if units[at].key == RETRY else "inputs or settings have changed")
+        (
+            at.owner,
+            "not done yet"
+            if at not in units
+            else "failed last time"
+            if units[at].key == RETRY
+            else "inputs or settings have changed",
+        )
         for at in work.stale()
     )
 

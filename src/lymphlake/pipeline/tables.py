@@ -90,14 +90,20 @@ def register(lake: Lake, cohort: str) -> Done:
     settings, issues, at = LakeSettings.of(lake), Issues(), UnitId("cohort", cohort)
     note_started(lake, cohort)
     with lake.connect() as connection:
-        synthetic = bool(connection.execute("select 1 from cohorts where cohort = ? and synthetic", [cohort]).fetchone())
+        synthetic = bool(
+            connection.execute("select 1 from cohorts where cohort = ? and synthetic", [cohort]).fetchone()
+        )
     with issues.catching():
         folder = CohortFolder(lake.inbox / cohort)
         synthetic = folder.config.synthetic
         for path in unread_files(folder):
             issues.add("info", folder.label(path), "is not read. If it should be, name it in cohort.yaml.")
         if not has_data(folder):
-            issues.add("error", None, "no file is recognised. Name them clinical*, expression*, mutations* or features*, put slides in slides/, or name the files in cohort.yaml.")
+            issues.add(
+                "error",
+                None,
+                "no file is recognised. Name them clinical*, expression*, mutations* or features*, put slides in slides/, or name the files in cohort.yaml.",
+            )
     row = settings.clinical.model_dump() | {
         "synthetic": synthetic,
         "population": "neoplastic" if settings.nuclei.paper else settings.nuclei.population,
@@ -106,7 +112,9 @@ def register(lake: Lake, cohort: str) -> Done:
     key = content_key(VERSION, row, issues.found)
     if lake.manifest().units.get(at, Unit("")).key == key:
         return Done(current=1)
-    lake.commit({at: Unit(key, store_tables(lake, cohort, {"cohorts": pd.DataFrame([row]), "data_issues": issues.frame()}))})
+    lake.commit(
+        {at: Unit(key, store_tables(lake, cohort, {"cohorts": pd.DataFrame([row]), "data_issues": issues.frame()}))}
+    )
     return Done(redone=1)
 
 
@@ -117,7 +125,9 @@ def ingest(lake: Lake, cohort: str, kind: str, heard: Issues | None = None) -> D
     before, units, done = lake.manifest().of(kind, cohort), {}, Done()
     groups, helpers, lost = None, case_lists(folder) if kind == "mutations" else [], Issues()
     with lost.catching():
-        helpers += folder.configured(folder.config.hgnc) if folder.config.hgnc and "hgnc" in KINDS[kind].settings else []
+        helpers += (
+            folder.configured(folder.config.hgnc) if folder.config.hgnc and "hgnc" in KINDS[kind].settings else []
+        )
         groups = file_groups(folder, kind)
     if groups is None:  # cohort.yaml names a file that is not there: `register` says so, and nothing is erased
         return done

@@ -31,7 +31,10 @@ def _drawn(slide: Slide, file: Path, strength: np.ndarray) -> Iterator[LabelledI
     """Outside the labelled regions, or with none the box round the nuclei, nothing is taken to be known."""
     drawings = [drawing for drawing in read_drawings(file) if not drawing.shape.is_empty]
     is_nucleus = np.array([d.is_cell or d.shape.area * slide.mpp**2 < LARGEST_NUCLEUS_UM2 for d in drawings], bool)
-    shapes, classes = np.array([d.shape for d in drawings], object), pd.Series([d.label for d in drawings], dtype=object)
+    shapes, classes = (
+        np.array([d.shape for d in drawings], object),
+        pd.Series([d.label for d in drawings], dtype=object),
+    )
     if not is_nucleus.any():
         raise Refusal("outlines no nuclei.")
     nuclei, types = shapes[is_nucleus], np.r_[UNKNOWN, type_indices(classes[is_nucleus])]
@@ -45,7 +48,9 @@ def _drawn(slide: Slide, file: Path, strength: np.ndarray) -> Iterator[LabelledI
                     continue
                 rgb = normalise(slide.read(box, MPP), strength)
                 ids, scale = np.full(rgb.shape[:2], UNKNOWN, np.int32), np.array(rgb.shape[1::-1]) / box[2:]
-                placed = shapely.transform(np.array([region, *nuclei[inside]]), lambda xy, box=box, scale=scale: (xy - box[:2]) * scale)
+                placed = shapely.transform(
+                    np.array([region, *nuclei[inside]]), lambda xy, box=box, scale=scale: (xy - box[:2]) * scale
+                )
                 paint(ids, placed, np.r_[0, inside + 1])
                 yield LabelledImage(f"{slide.path.stem} at {box.x},{box.y}", slide.path.stem, rgb, ids, types)
 
@@ -53,7 +58,9 @@ def _drawn(slide: Slide, file: Path, strength: np.ndarray) -> Iterator[LabelledI
 def _masked(slide: Slide, file: Path, strength: np.ndarray) -> Iterator[LabelledImage]:
     ids = np.asarray(Image.open(file)).astype(np.int32)
     if ids.shape != (slide.box.height, slide.box.width) or (ids.min() >= 0 and len(np.unique(ids)) <= 2):
-        raise Refusal(f"must have one channel of {slide.box.width} by {slide.box.height} pixels, with a number of its own for each nucleus.")
+        raise Refusal(
+            f"must have one channel of {slide.box.width} by {slide.box.height} pixels, with a number of its own for each nucleus."
+        )
     rgb = normalise(slide.read(slide.box, MPP), strength)
     ids = cv2.resize(ids, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     yield LabelledImage(slide.path.stem, slide.path.stem, rgb, ids, np.full(ids.max() + 1, UNKNOWN))
@@ -65,7 +72,11 @@ def read_training_set(folder: Path, mpp: float | None = None) -> list[LabelledIm
         return read_labelled(folder)
     files = list(walk(folder))
     pixels = [file for file in files if file.suffix.lower() in WHOLE_SLIDE + PLAIN_IMAGE]
-    masks = {f.stem.removesuffix(".labels"): f for f in pixels if f.stem.endswith(".labels") or f.parent.name in MASK_FOLDERS and f.parent != folder}
+    masks = {
+        f.stem.removesuffix(".labels"): f
+        for f in pixels
+        if f.stem.endswith(".labels") or (f.parent.name in MASK_FOLDERS and f.parent != folder)
+    }
     labels = masks | {file.stem: file for file in files if file.suffix.lower() in (".geojson", ".json")}
     images: list[LabelledImage] = []
     for path in (path for path in pixels if path not in masks.values()):

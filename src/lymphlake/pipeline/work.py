@@ -51,7 +51,7 @@ def _after(run: Callable[[], Files], *_parts: None) -> Files:
     return run()
 
 
-def _results(lake: Lake, label: str, plans: Mapping[UnitId, Plan]) -> Iterator[tuple[UnitId, Files | BaseException]]:
+def _attempts(lake: Lake, label: str, plans: Mapping[UnitId, Plan]) -> Iterator[tuple[UnitId, Files | BaseException]]:
     from distributed import as_completed
 
     dask = client(LakeSettings.of(lake).workers)
@@ -78,11 +78,27 @@ def _results(lake: Lake, label: str, plans: Mapping[UnitId, Plan]) -> Iterator[t
                 yield at, future.exception() or future.result()
 
 
+def _crashed(result: object) -> bool:
+    return type(result).__name__ == "KilledWorker"
+
+
+def _results(lake: Lake, label: str, plans: Mapping[UnitId, Plan]) -> Iterator[tuple[UnitId, Files | BaseException]]:
+    """Dask blames a crash on every task that the worker held, so each suspect is tried again with nothing beside it."""
+    suspects = []
+    for at, result in _attempts(lake, label, plans):
+        if _crashed(result):
+            suspects.append(at)
+        else:
+            yield at, result
+    for at in suspects:
+        yield from _attempts(lake, label, {at: plans[at]})
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, Refusal):
         return str(error)
-    if type(error).__name__ == "KilledWorker":
-        return "crashed its worker twice. It may be damaged, or need more memory: try workers: {count: 1} in lake.yaml."
+    if _crashed(error):
+        return "crashed its worker, and again when tried alone. It may be damaged, or need more memory: try workers: {count: 1} in lake.yaml."
     logging.getLogger(__name__).error("A task failed unexpectedly.", exc_info=error)
     return f"failed unexpectedly ({type(error).__name__}: {error}). The next run tries again."
 
@@ -111,7 +127,9 @@ class Work:
                 if isinstance(result, BaseException):
                     key = key if isinstance(result, Refusal) else RETRY
                     result = self.on_failure(at, describe(result))
-                finished[at] = Unit(key, result, {fact_name(*at, table): file for table, file in result.items()}, stale[at].needs)
+                finished[at] = Unit(
+                    key, result, {fact_name(*at, table): file for table, file in result.items()}, stale[at].needs
+                )
                 if time.monotonic() - committed > COMMIT_EVERY_S:
                     self.lake.commit(finished)
                     finished, committed = {}, time.monotonic()

@@ -18,7 +18,7 @@ WORKER_ENVIRONMENT = {
 }
 DASK_CONFIG = {
     "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
-    "distributed.scheduler.allowed-failures": 1,  # a slide that kills its worker gets one more try
+    "distributed.scheduler.allowed-failures": 0,  # `work` retries instead, in a way that finds the task at fault
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }

@@ -13,13 +13,27 @@ PANEL = 480
 THUMBNAIL = 48
 GALLERY_COLUMNS = 10
 # Bright on H&E, and told apart by colour-blind readers.
-TYPE_COLOURS = {"neoplastic": (255, 225, 0), "inflammatory": (0, 225, 255), "connective": (0, 158, 115), "dead": (0, 0, 0), "epithelial": (213, 94, 0)}
+TYPE_COLOURS = {
+    "neoplastic": (255, 225, 0),
+    "inflammatory": (0, 225, 255),
+    "connective": (0, 158, 115),
+    "dead": (0, 0, 0),
+    "epithelial": (213, 94, 0),
+}
 OTHER_COLOUR = (255, 255, 255)
+NO_NUCLEI = pd.DataFrame(columns=["outline", "cell_type"])
 BOX = ["x_px", "y_px", "width_px", "height_px"]
+CUT_TO_REGION = """
+    select t.* replace (
+        least(t.width_px, r.x_px + r.width_px - t.x_px) as width_px, least(t.height_px, r.y_px + r.height_px - t.y_px) as height_px
+    )
+    from tiles as t join regions as r using (cohort, slide_id, region_id)"""
 
 
 def open_stored(lake: Lake, cohort: str, slide_id: str) -> Slide:
-    found = lake.query("select mpp from slides where cohort = ? and slide_id = ? and status != 'failed'", cohort, slide_id)
+    found = lake.query(
+        "select mpp from slides where cohort = ? and slide_id = ? and status != 'failed'", cohort, slide_id
+    )
     if found.empty:
         raise Refusal(f"{slide_id}: is not a readable slide of {cohort}. The `slides` view lists them.")
     return open_slide(lake.inbox / cohort / slide_id, found.mpp[0])
@@ -82,7 +96,13 @@ def _sizes(sizes: pd.DataFrame) -> np.ndarray:
     for kind in table.columns[::-1]:
         for area, count in table[kind].items():
             top = round(floor * (1 - count / table.to_numpy().max()))
-            cv2.rectangle(canvas, (round(area * per_um2), top), (round((area + 2) * per_um2), floor), TYPE_COLOURS.get(kind, (150,) * 3), cv2.FILLED)
+            cv2.rectangle(
+                canvas,
+                (round(area * per_um2), top),
+                (round((area + 2) * per_um2), floor),
+                TYPE_COLOURS.get(kind, (150,) * 3),
+                cv2.FILLED,
+            )
     for area in range(0, PANEL // per_um2, 20):
         _write(canvas, str(area), area * per_um2, floor + 16)
     return canvas
@@ -96,13 +116,20 @@ def slide_picture(lake: Lake, cohort: str, slide_id: str) -> np.ndarray:
 
     with open_stored(lake, cohort, slide_id) as slide:
         overview, scale = _overview(slide)
-        for quality, *box in rows("from tiles where {own}")[["quality", *BOX]].itertuples(index=False):
-            cv2.rectangle(overview, *_corners(tuple(box), scale), *(((0, 114, 178), 1) if quality == "ok" else ((213, 94, 0), 2)))
+        for quality, *box in rows(f"from ({CUT_TO_REGION}) where {{own}}")[["quality", *BOX]].itertuples(index=False):
+            cv2.rectangle(
+                overview, *_corners(tuple(box), scale), *(((0, 114, 178), 1) if quality == "ok" else ((213, 94, 0), 2))
+            )
         panels = [_titled(overview, "Tiles: blue, used; orange, left out")]
-        busiest = rows("select avg(x_px) as x, avg(y_px) as y from nuclei where {own} group by tile_id order by count(*) desc, tile_id limit 1")
+        busiest = rows(
+            "select avg(x_px) as x, avg(y_px) as y from nuclei where {own} group by tile_id order by count(*) desc, tile_id limit 1"
+        )
         if len(busiest):
             box = _square(busiest.x[0], busiest.y[0], 120, slide)
-            near = rows("select outline, cell_type from nuclei where {own} and x_px between $3 and $5 and y_px between $4 and $6", *box.bounds)
+            near = rows(
+                "select outline, cell_type from nuclei where {own} and x_px between $3 and $5 and y_px between $4 and $6",
+                *box.bounds,
+            )
             sample = rows(
                 f"""
                 with drawn as (
@@ -111,15 +138,19 @@ def slide_picture(lake: Lake, cohort: str, slide_id: str) -> np.ndarray:
                 )
                 select x_px, y_px, outline, cell_type, share from nuclei join drawn using (nucleus_id) where {{own}} order by nucleus_id"""
             )
-            panels += [_titled(outlined(slide, box, PANEL, near), "Outlines, over 120 um"), _titled(_gallery(slide, sample), "Random nuclei of each type")]
+            panels += [
+                _titled(outlined(slide, box, PANEL, near), "Outlines, over 120 um"),
+                _titled(_gallery(slide, sample), "Random nuclei of each type"),
+            ]
             panels.append(_titled(_sizes(rows("from nucleus_sizes where {own}")), "Nuclear area in square um, by type"))
     return np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:])]) if len(panels) == 4 else panels[0]
 
 
 def attention_picture(lake: Lake, cohort: str, slide_id: str, model: str = "rr_image") -> np.ndarray:
     """Attention from blue (least) to red (most) within each patient, beside the highest and lowest tiles."""
-    query = """
-        from tile_attention where cohort = ? and slide_id = ? and model = ?
+    query = f"""
+        select t.*, attention_rank from tile_attention join ({CUT_TO_REGION}) as t using (cohort, slide_id, tile_id)
+        where cohort = ? and slide_id = ? and model = ?
         qualify dense_rank() over (order by analysis != cohort, analysis) = 1
         order by attention_rank desc, attention desc, tile_id"""
     if (tiles := lake.query(query, cohort, slide_id, model)).empty:
@@ -128,14 +159,24 @@ def attention_picture(lake: Lake, cohort: str, slide_id: str, model: str = "rr_i
         overview, scale = _overview(slide)
         heat, side, extremes = overview.copy(), PANEL // 4, _blank()
         for rank, *box in tiles[["attention_rank", *BOX]][::-1].itertuples(index=False):
-            colour = [np.interp(rank, [0, 0.5, 1], channel) for channel in zip((33, 80, 220), (240, 240, 240), (215, 25, 28), strict=True)]
+            colour = [
+                np.interp(rank, [0, 0.5, 1], channel)
+                for channel in zip((33, 80, 220), (240, 240, 240), (215, 25, 28), strict=True)
+            ]
             cv2.rectangle(heat, *_corners(tuple(box), scale), colour, cv2.FILLED)
         count = min(4, max(1, len(tiles) // 2))
         for top, title, chosen in ((20, "Highest", tiles.head(count)), (side + 60, "Lowest", tiles[::-1].head(count))):
             _write(extremes, title, 0, top - 6)
             for column, box in enumerate(chosen[BOX].itertuples(index=False)):
-                extremes[top : top + side - 2, column * side : (column + 1) * side - 2] = outlined(slide, Box(*box), side - 2, pd.DataFrame(columns=["outline", "cell_type"]))
-    return np.hstack([_titled(cv2.addWeighted(heat, 0.6, overview, 0.4, 0), f"Attention of {model}: blue, least; red, most"), _titled(extremes, "")])
+                extremes[top : top + side - 2, column * side : (column + 1) * side - 2] = outlined(
+                    slide, Box(*box[:2], *[max(box[2:])] * 2), side - 2, NO_NUCLEI
+                )
+    return np.hstack(
+        [
+            _titled(cv2.addWeighted(heat, 0.6, overview, 0.4, 0), f"Attention of {model}: blue, least; red, most"),
+            _titled(extremes, ""),
+        ]
+    )
 
 
 def as_jpeg(rgb: np.ndarray) -> bytes:

@@ -33,7 +33,9 @@ class Column:
 
     def setting(self, section: dict) -> list:
         """This column's entries in a section of cohort.yaml, which may name the field or the header."""
-        return [value for key, value in section.items() if squashed(key) in (squashed(self.name), squashed(self.header))]
+        return [
+            value for key, value in section.items() if squashed(key) in (squashed(self.name), squashed(self.header))
+        ]
 
     @cached_property
     def stated(self) -> dict[str, str]:
@@ -69,7 +71,9 @@ class Column:
         """`values` less the `bad` ones, each of which is reported."""
         rows = values.index[bad]
         if len(rows) > MAX_ROWS_NAMED or (len(rows) == len(self.texts) > 1):
-            message = f"{len(rows):,} cells, such as {some(self.texts[rows].unique(), 4)}, are left unknown: each {why}."
+            message = (
+                f"{len(rows):,} cells, such as {some(self.texts[rows].unique(), 4)}, are left unknown: each {why}."
+            )
             self.issues.add("warning", self.sheet.file, message, column=self.header)
         else:
             for row in rows:

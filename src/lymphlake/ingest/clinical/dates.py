@@ -58,7 +58,9 @@ def read_dates(columns: Sequence[Column]) -> dict[str, pd.Series]:
     day_first, out = _day_comes_first(columns), {}
     for column in columns:
         parsed = {text: _parse(text, day_first, column.name == "birth_date") for text in column.texts.unique()}
-        plausible = {text: day.toordinal() for text, day in parsed.items() if day and 1880 < day.year <= date.today().year}
+        plausible = {
+            text: day.toordinal() for text, day in parsed.items() if day and 1880 < day.year <= date.today().year
+        }
         out[column.name] = column.texts.map(plausible).astype(float).fillna(-1)
         column.note = "becomes an interval; not stored"
         for row in column.texts.index[out[column.name] < 0]:

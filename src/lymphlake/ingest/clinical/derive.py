@@ -49,9 +49,19 @@ def _from_dates(patients: Patients, os_refused: bool) -> None:
     if patients.has("death_date") and not os_refused:
         conflict = has_died & ~patients.flag("os_event")
         patients.fill("os_event", has_died.where(has_died | was_seen))
-        patients.clear(conflict, ["os_event", "os_years", "death_date"], "warning", "is alive but has a date of death: OS is left unknown.")
+        patients.clear(
+            conflict,
+            ["os_event", "os_years", "death_date"],
+            "warning",
+            "is alive but has a date of death: OS is left unknown.",
+        )
     if patients.has("progression_date"):
-        patients.fill("progressed", patients.number("progression_date").notna().where(has_died | was_seen | patients.number("progression_date").notna()))
+        patients.fill(
+            "progressed",
+            patients.number("progression_date")
+            .notna()
+            .where(has_died | was_seen | patients.number("progression_date").notna()),
+        )
     if not patients.has("start_date"):
         return
     # With a column for the date of death, a dead patient's last visit is not the time of death.
@@ -70,7 +80,9 @@ def _outcomes(patients: Patients, refused: set[str], pfs_ends_at_progression: bo
         os, pfs = patients.number("os_years"), patients.number("pfs_years")
         patients.fill("progressed", (pfs < os).where(os.notna() & pfs.notna()))
     if patients.has("pfs_years") and "pfs_event" not in refused:
-        patients.fill("pfs_event", patients.flag("progressed") | (patients.flag("os_event") & patients.flag("progressed").notna()))
+        patients.fill(
+            "pfs_event", patients.flag("progressed") | (patients.flag("os_event") & patients.flag("progressed").notna())
+        )
     for endpoint in ("os", "pfs"):
         time, event = f"{endpoint}_years", f"{endpoint}_event"
         why = f"has an end date before the start date: {endpoint.upper()} time is left unknown."
@@ -81,7 +93,9 @@ def _outcomes(patients: Patients, refused: set[str], pfs_ends_at_progression: bo
 
 def _check_follow_up(patients: Patients) -> None:
     times = patients.number("os_years").dropna()
-    if len(times) and (times.max() > LONG_FOLLOW_UP_YEARS or (len(times) >= 20 and times.max() < SHORT_FOLLOW_UP_YEARS)):
+    if len(times) and (
+        times.max() > LONG_FOLLOW_UP_YEARS or (len(times) >= 20 and times.max() < SHORT_FOLLOW_UP_YEARS)
+    ):
         message = (
             f"the longest follow-up is {times.max():.3g} years, which is implausible for a lymphoma cohort. "
             "Check the time's unit, and set `time_unit` in cohort.yaml if it is wrong."
@@ -89,7 +103,9 @@ def _check_follow_up(patients: Patients) -> None:
         patients.issues.add("warning", patients.frame.source_file[times.idxmax()], message, column="os_time")
 
 
-def derive(patients: Patients, ldh_limit: float | None, refused: set[str], pfs_ends_at_progression: bool) -> pd.DataFrame:
+def derive(
+    patients: Patients, ldh_limit: float | None, refused: set[str], pfs_ends_at_progression: bool
+) -> pd.DataFrame:
     """The stored columns. `refused` names the fields that the file has but that could not be read."""
     limit = patients.number("ldh_upper_limit").fillna(ldh_limit or np.nan)
     if patients.number("ldh_value").notna().any() and limit.isna().all():

@@ -49,7 +49,9 @@ def event(column: Column) -> pd.Series:
     if unclear := sorted({key for key in keys if not known.get(key)}):
         what = "died or alive" if column.name == "os_event" else "progressed or not"
         if set(keys) <= {"0", "1"}:
-            mend = f"values: {{{column.name}: {{0: false, 1: true}}}}   (if 1 is the event; if not, swap true and false)"
+            mend = (
+                f"values: {{{column.name}: {{0: false, 1: true}}}}   (if 1 is the event; if not, swap true and false)"
+            )
         else:
             mend = f"values: {{{column.name}: {{{', '.join(f'{key}: ?' for key in sorted(set(keys))[:6])}}}}}   (true for the event, else false)"
         column.refuse(f"cannot tell whether {some(unclear, 4)} means {what}.", mend)
@@ -69,7 +71,9 @@ def _time_unit(column: Column) -> str:
         cause = f"its name says {in_header}, but cohort.yaml says {stated}."
         column.refuse(cause, f"time_unit: {{{column.name}: {in_header}}}   (or {stated}, if the name is wrong)")
     if not (unit := stated or in_header):
-        column.refuse("cannot tell whether this is in days, months or years.", "time_unit: months   (or days, or years)")
+        column.refuse(
+            "cannot tell whether this is in days, months or years.", "time_unit: months   (or days, or years)"
+        )
     return str(unit)
 
 

@@ -51,7 +51,9 @@ def read_clinical(folder: CohortFolder, files: Sequence[Path], issues: Issues) -
     sheets = [_sheet(TableFile(file, folder.label(file), config.sheet), config, issues) for file in files]
     for header in [*config.columns.values(), *(config.columns.get(name, name) for name in config.where)]:
         if not any(sheet.find(header) for sheet in sheets):
-            raise Refusal(f'cohort.yaml: names the column "{header}", but the table has only {some(sheets[0].cells, 30)}.')
+            raise Refusal(
+                f'cohort.yaml: names the column "{header}", but the table has only {some(sheets[0].cells, 30)}.'
+            )
     filtered = [any(sheet.find(config.columns.get(name, name)) for name in config.where) for sheet in sheets]
     tables = [read_table(sheet, config, issues) for sheet in sheets]
     rows = pd.concat([table.rows.dropna(axis=1, how="all") for table in tables], ignore_index=True)
@@ -64,7 +66,9 @@ def read_clinical(folder: CohortFolder, files: Sequence[Path], issues: Issues) -
         issues.add("warning", sheets[0].file, message)
     patients = Patients(_one_row_each(rows.drop(columns="sample_id", errors="ignore"), issues), issues)
     for table in tables:  # a column of dates that is wholly empty still says that nobody died
-        patients.frame = patients.frame.reindex(columns=patients.frame.columns.union(table.rows.filter(like="_date").columns, sort=False))
+        patients.frame = patients.frame.reindex(
+            columns=patients.frame.columns.union(table.rows.filter(like="_date").columns, sort=False)
+        )
     refused = {name for table in tables for name in table.refused}
     # DLBCL-Morph's PFS has no event column: it ends before OS exactly when the disease progressed.
     clinical = derive(patients, config.ldh_upper_limit, refused, any("DLBCL-Morph" in t.formats for t in tables))

@@ -32,7 +32,9 @@ class ClinicalTable:
 def field_named(name: str) -> str:
     """The field that a key of cohort.yaml's `columns` means."""
     if name not in FIELDS and not match(name):
-        raise Refusal(f"cohort.yaml: clinical.columns has {name}, which is not a field. The fields are {', '.join(FIELDS)}.")
+        raise Refusal(
+            f"cohort.yaml: clinical.columns has {name}, which is not a field. The fields are {', '.join(FIELDS)}."
+        )
     return name if name in FIELDS else match(name).field  # type: ignore[union-attr]
 
 
@@ -60,7 +62,9 @@ def _candidates(sheet: Sheet, config: ClinicalConfig) -> dict[str, list[str]]:
     for header in sheet.cells.columns:
         if header not in taken and (found := match(header)) and found.field not in config.columns:
             fitting[found.field].append((found.rank, header))
-    return chosen | {name: [header for _, header in sorted(ranked, key=lambda pair: pair[0])] for name, ranked in fitting.items()}
+    return chosen | {
+        name: [header for _, header in sorted(ranked, key=lambda pair: pair[0])] for name, ranked in fitting.items()
+    }
 
 
 def _read(column: Column) -> Columns:
@@ -107,7 +111,9 @@ def _keep_wanted_rows(sheet: Sheet, config: ClinicalConfig, id_column: str, issu
             keep = sheet.cells[column].map(value_key).isin([value_key(value) for value in wanted])
             if not keep.any():
                 raise Refused(sheet.file, f"no row is {some(wanted)}, as `where` in cohort.yaml asks.", column=column)
-            issues.add("info", sheet.file, f"{(~keep).sum():,} rows are left out by `where` in cohort.yaml.", column=column)
+            issues.add(
+                "info", sheet.file, f"{(~keep).sum():,} rows are left out by `where` in cohort.yaml.", column=column
+            )
             sheet.cells = sheet.cells[keep]
     for row in sheet.cells.index[sheet.cells[id_column] == ""]:
         issues.add("warning", sheet.file, "has no patient id, and is not read.", row, id_column)
@@ -136,7 +142,10 @@ def read_table(sheet: Sheet, config: ClinicalConfig, issues: Issues) -> Clinical
     unnamed_first = [header for header in sheet.cells.columns[:1] if header == "column 1"]
     if not (id_columns := candidates.pop("patient_id", []) or samples or unnamed_first):
         issues.questions.append(line := 'columns: {patient_id: "..."}')
-        raise Refused(sheet.file, f"none of its columns ({some(sheet.cells)}) is known as the patient's id. Add to cohort.yaml, under clinical:  {line}")
+        raise Refused(
+            sheet.file,
+            f"none of its columns ({some(sheet.cells)}) is known as the patient's id. Add to cohort.yaml, under clinical:  {line}",
+        )
     _keep_wanted_rows(sheet, config, id_columns[0], issues)
     if sheet.cells.empty:
         raise Refused(sheet.file, "has a header, but no patients.")

@@ -13,7 +13,9 @@ from lymphlake.ingest.clinical.vocabulary import VOCABULARY, YEARS_PER, meanings
 
 Columns = dict[str, pd.Series]
 ROMAN = {"iv": "4", "iii": "3", "ii": "2", "i": "1"}
-QUANTITY = re.compile(r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<a>-?[\d.,' ]*\d(e[+-]?\d+)?)\s*%?\s*((-|–|to|/)\s*(?P<b>[\d.,]*\d))?(?P<rest>.*)")
+QUANTITY = re.compile(
+    r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<a>-?[\d.,' ]*\d(e[+-]?\d+)?)\s*%?\s*((-|–|to|/)\s*(?P<b>[\d.,]*\d))?(?P<rest>.*)"
+)
 UNKNOWN_CODES = (99, 888, 999, 8888, 9999)
 
 
@@ -72,7 +74,10 @@ def count(column: Column) -> Columns:
 
     values = column.map(parse).astype(float)
     if column.name == "stage" and set(values.dropna()) == {0, 1}:
-        column.refuse("holds only 0 and 1, which are not stages.", f'columns: {{stage_advanced: "{column.header}"}}   (if 1 means III-IV)')
+        column.refuse(
+            "holds only 0 and 1, which are not stages.",
+            f'columns: {{stage_advanced: "{column.header}"}}   (if 1 means III-IV)',
+        )
     values = _in_range(column, values, *column.field.range)
     return {column.name: column.without(values, values % 1 != 0, "is not a whole number")}
 
@@ -80,7 +85,10 @@ def count(column: Column) -> Columns:
 def age(column: Column) -> Columns:
     values = column.map(lambda text: _number(column, text, "+", "y", "yrs", "years")).astype(float)
     if set(values.dropna()) <= {0, 1} and len(values) > 1:
-        column.refuse("holds only 0 and 1, which are not ages.", f'columns: {{age_over_60: "{column.header}"}}   (if 1 means over 60)')
+        column.refuse(
+            "holds only 0 and 1, which are not ages.",
+            f'columns: {{age_over_60: "{column.header}"}}   (if 1 means over 60)',
+        )
     unit = time_unit_in(column.header) or ("days" if values.median() > 2000 else "years")  # the GDC counts age in days
     column.note = f"in {unit}"
     return {column.name: _in_range(column, values * YEARS_PER[unit], *column.field.range)}
@@ -88,7 +96,9 @@ def age(column: Column) -> Columns:
 
 def _unit_in(text: str, units: dict[str, float]) -> str | None:
     def key(spelled: str) -> str:
-        return squashed(spelled.replace("µ", "u").replace("μ", "u").replace("⁹", "9").replace("³", "3").replace("/", " per "))
+        return squashed(
+            spelled.replace("µ", "u").replace("μ", "u").replace("⁹", "9").replace("³", "3").replace("/", " per ")
+        )
 
     spelled = [unit for unit in units if key(text).endswith((key(unit), key(unit).replace("per", "")))]
     return max(spelled, key=len, default=None)
@@ -103,13 +113,20 @@ def number(column: Column) -> Columns:
     scale = suffixes.map(lambda rest: field.units.get(_unit_in(rest, field.units) or "")).astype(float)
     values[(suffixes != "") & scale.isna()] = np.nan
     if field.usual and (bare := values[scale.isna()].dropna()).size:
-        usual = (unit for unit, factor in field.units.items() if field.usual[0] <= bare.median() * factor <= field.usual[1])
+        usual = (
+            unit for unit, factor in field.units.items() if field.usual[0] <= bare.median() * factor <= field.usual[1]
+        )
         stated = next(iter(column.setting(column.config.units)), column.header)
         unit = _unit_in(stated, field.units) or next((unit for unit in usual if unit != "mmol/l"), None)
         if unit is None:
-            column.refuse("does not give its unit.", f"units: {{{column.name}: {next(iter(field.units))}}}   (or {', '.join(list(field.units)[1:])})")
+            column.refuse(
+                "does not give its unit.",
+                f"units: {{{column.name}: {next(iter(field.units))}}}   (or {', '.join(list(field.units)[1:])})",
+            )
         column.note, scale = f"in {unit}", scale.fillna(field.units[unit])
-    values = column.without(values, values.isin(UNKNOWN_CODES[1:]) & (values > 2 * values.median()), "is a code for unknown")
+    values = column.without(
+        values, values.isin(UNKNOWN_CODES[1:]) & (values > 2 * values.median()), "is a code for unknown"
+    )
     return {column.name: _in_range(column, values * scale[values.index].fillna(1), *field.range)}
 
 
@@ -122,9 +139,15 @@ def marker(column: Column) -> Columns:
     elif max(seen, default=100) <= 1 and not seen <= {0, 1}:
         column.note, numbers = "a fraction", (100 * numbers).round(9)
     elif max(seen, default=100) <= 4 and not says_percent:
-        column.refuse("looks like a score, and neither a percentage nor a call.", f"values: {{{column.name}: {{0: neg, 1: neg, 2: pos, 3: pos}}}}   (as your score means)")
+        column.refuse(
+            "looks like a score, and neither a percentage nor a call.",
+            f"values: {{{column.name}: {{0: neg, 1: neg, 2: pos, 3: pos}}}}   (as your score means)",
+        )
     is_call = numbers.isna() & calls.notna()
-    return {f"{column.name}_positive": calls[is_call], f"{column.name}_percent": _in_range(column, numbers[~is_call], 0, 100)}
+    return {
+        f"{column.name}_positive": calls[is_call],
+        f"{column.name}_percent": _in_range(column, numbers[~is_call], 0, 100),
+    }
 
 
 def ldh(column: Column) -> Columns:
@@ -156,7 +179,11 @@ def regimen(column: Column) -> Columns:
             return False
         return True if re.search(VOCABULARY.rituximab, words(text)) else None if kind(text) == "other" else False
 
-    return {"regimen": column.map(str), "regimen_class": column.map(kind), "regimen_rituximab": column.map(has_rituximab)}
+    return {
+        "regimen": column.map(str),
+        "regimen_class": column.map(kind),
+        "regimen_rituximab": column.map(has_rituximab),
+    }
 
 
 READERS: dict[str, Callable[[Column], Columns]] = {

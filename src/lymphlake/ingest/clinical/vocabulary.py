@@ -90,12 +90,19 @@ def match(header: str) -> Match | None:
     forms = [
         *((form, ()) for form in (header, bare, no_filler)),
         (re.sub(rf"\b(in )?({'|'.join(UNIT_OF_WORD)})\b|(days|months|years)$", " ", no_filler), ("time", "age")),
-        *((re.sub(legend, "", bare), ("event", "flag", "category")) for legend in (r" [012] [a-z].*", r" [a-z]+ [012]\b.*")),
+        *(
+            (re.sub(legend, "", bare), ("event", "flag", "category"))
+            for legend in (r" [012] [a-z].*", r" [a-z]+ [012]\b.*")
+        ),
     ]
     for form, kinds in forms:
         field, rank = _FIELD_OF_NAME.get(name := squashed(form), ("", 0))
         if field and FIELDS[field].kind in (kinds or [FIELDS[field].kind]):
-            return None if FIELDS[field].kind in ("time", "event") and LANDMARK.search(words(header)) else Match(field, rank, name)
+            return (
+                None
+                if FIELDS[field].kind in ("time", "event") and LANDMARK.search(words(header))
+                else Match(field, rank, name)
+            )
     return None
 
 

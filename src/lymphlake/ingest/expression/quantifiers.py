@@ -26,9 +26,14 @@ class Quantifier(NamedTuple):
 
 QUANTIFIERS = {
     "Cufflinks": Quantifier("FPKM_status", "gene_short_name", "gene_id", {"fpkm": "FPKM"}),
-    "RSEM": Quantifier("expected_count", "gene_id", "gene_id", {"fpkm": "FPKM", "tpm": "TPM", "counts": "expected_count"}),
+    "RSEM": Quantifier(
+        "expected_count", "gene_id", "gene_id", {"fpkm": "FPKM", "tpm": "TPM", "counts": "expected_count"}
+    ),
     "STAR": Quantifier(
-        "fpkm_unstranded", "gene_name", "gene_id", {"fpkm": "fpkm_unstranded", "tpm": "tpm_unstranded", "counts": "unstranded"}
+        "fpkm_unstranded",
+        "gene_name",
+        "gene_id",
+        {"fpkm": "fpkm_unstranded", "tpm": "tpm_unstranded", "counts": "unstranded"},
     ),
 }
 
@@ -52,7 +57,9 @@ def read_quantified(file: TableFile, name: str, unit: str | None, names: Mapping
         raise Refused(file.label, f"is from {name}, which writes no {unit}. Change `unit` in cohort.yaml.")
     ids, symbols = sheet.cells[sheet.need(known.id)], sheet.cells[sheet.need(known.symbol)]
     values = sheet.strict_numbers(sheet.need(known.columns[unit]))
-    if (status := sheet.find("FPKM_status")) and (failed := sheet.cells[status].str.upper().isin(["FAIL", "HIDATA"])).any():
+    if (status := sheet.find("FPKM_status")) and (
+        failed := sheet.cells[status].str.upper().isin(["FAIL", "HIDATA"])
+    ).any():
         issues.add("info", file.label, f"Cufflinks could not measure {failed.sum()} genes. They are missing, not 0.")
         values[failed] = np.nan
     is_gene = ~ids.str.startswith("N_")  # STAR's counts of reads that it could not assign

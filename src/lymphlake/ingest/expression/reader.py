@@ -15,7 +15,8 @@ from lymphlake.ingest.expression.quantifiers import gdc_sample_names, quantifier
 from lymphlake.ingest.folder import CohortFolder
 from lymphlake.ingest.genes import GeneNames
 from lymphlake.ingest.issues import Issues, Reading, Refused, some
-from lymphlake.ingest.matrix import MAX_MATRIX_BYTES, Matrix, read_matrix
+from lymphlake.ingest.large_table import MAX_LARGE_BYTES
+from lymphlake.ingest.matrix import Matrix, read_matrix
 from lymphlake.ingest.samples import describe_samples
 from lymphlake.ingest.text import TableFile
 
@@ -27,7 +28,9 @@ UNIT_IN_NAME = {"log2": r"log2|\blog\b|\bvst\b|\brma\b", "fpkm": "[fr]pkm", "tpm
 def _unit(matrix: Matrix, stated: str | None, issues: Issues) -> str:
     """From the format, cohort.yaml or the file's name, checked against the values; else from the values alone."""
     low, high = np.fmin.reduce(matrix.values, axis=None), np.fmax.reduce(matrix.values, axis=None)
-    named = next((unit for unit, pattern in UNIT_IN_NAME.items() if re.search(pattern, words(Path(matrix.file).name))), None)
+    named = next(
+        (unit for unit, pattern in UNIT_IN_NAME.items() if re.search(pattern, words(Path(matrix.file).name))), None
+    )
     if unit := matrix.unit or stated or named:
         if high > LARGEST_LOG2 if unit == "log2" else low < 0:
             message = f"its values run from {low:g} to {high:g}, so they are not {unit}. Set expression: {{unit: ...}} in cohort.yaml."
@@ -47,7 +50,9 @@ def _row_of_each_gene(matrix: Matrix, genes: GeneNames, issues: Issues) -> pd.Se
     repeats, first = rows[rows.index.duplicated()], rows[~rows.index.duplicated()]
     if len(repeats):
         listed = repeats.index.unique()
-        message = f"{len(listed):,} genes have duplicate rows, and take the highest value in each sample: {some(listed, 20)}."
+        message = (
+            f"{len(listed):,} genes have duplicate rows, and take the highest value in each sample: {some(listed, 20)}."
+        )
         issues.add("warning", matrix.file, message)
         for kept, other in zip(first[repeats.index], repeats, strict=True):
             matrix.values[kept] = np.fmax(matrix.values[kept], matrix.values[other])
@@ -61,7 +66,9 @@ def _long(matrices: Sequence[Matrix], rows: Sequence[pd.Series], unit: str) -> I
     step = max(1, VALUES_PER_BLOCK // len(samples))
     for start in range(0, len(genes), step):
         wanted = [position[start : start + step] for position in positions]
-        block = np.hstack([np.where(at[:, None] < 0, np.nan, m.values[at]) for m, at in zip(matrices, wanted, strict=True)])
+        block = np.hstack(
+            [np.where(at[:, None] < 0, np.nan, m.values[at]) for m, at in zip(matrices, wanted, strict=True)]
+        )
         known = ~np.isnan(block)
         gene, sample = (at.astype(np.int32) for at in np.nonzero(known))
         columns = {
@@ -75,7 +82,7 @@ def _long(matrices: Sequence[Matrix], rows: Sequence[pd.Series], unit: str) -> I
 
 def read_expression(folder: CohortFolder, files: Sequence[Path], issues: Issues) -> dict:
     config, genes = folder.config.expression, GeneNames.of(folder)
-    tables = [TableFile(file, folder.label(file), config.sheet, MAX_MATRIX_BYTES) for file in files]
+    tables = [TableFile(file, folder.label(file), config.sheet, MAX_LARGE_BYTES) for file in files]
     sheets = [table for table in tables if "sample_sheet" in table.path.name.lower()]
     names = {file: sample for sheet in sheets for file, sample in gdc_sample_names(sheet, issues).items()}
     matrices, rows, units = [], [], {}
@@ -83,7 +90,9 @@ def read_expression(folder: CohortFolder, files: Sequence[Path], issues: Issues)
         if table in sheets or re.search(r"isoforms\.|^manifest\.txt$|^annotations\.txt$", table.path.name.lower()):
             continue
         tool = quantifier_of(table)
-        matrix = read_quantified(table, tool, config.unit, names, issues) if tool else read_matrix(table, config, issues)
+        matrix = (
+            read_quantified(table, tool, config.unit, names, issues) if tool else read_matrix(table, config, issues)
+        )
         if not matrix.values.size:
             raise Refused(table.label, "holds no values.")
         units[table.label] = _unit(matrix, config.unit, issues)
@@ -93,7 +102,9 @@ def read_expression(folder: CohortFolder, files: Sequence[Path], issues: Issues)
         issues.readings.append(Reading(table.label, "", "expression", f"{tool or 'matrix'}: {shape}"))
     if len(set(units.values())) != 1:
         listed = some(f"{Path(file).name} ({unit})" for file, unit in units.items())
-        raise Refusal(f"the expression files need one unit: {listed}. Choose with expression: {{file: ...}} in cohort.yaml.")
+        raise Refusal(
+            f"the expression files need one unit: {listed}. Choose with expression: {{file: ...}} in cohort.yaml."
+        )
     counts = Counter(sample for matrix in matrices for sample in matrix.samples)
     if repeated := [sample for sample, count in counts.items() if count > 1]:
         message = f"the samples {some(repeated)} occur more than once. Keep one of each, or choose with expression: {{file: ...}} in cohort.yaml."

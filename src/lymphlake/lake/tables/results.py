@@ -36,7 +36,11 @@ TABLES = (
             *EVALUATION,
             Column("status", TEXT, "fitted, skipped (it lacks data) or failed."),
             Column("reason", TEXT, "Why it was skipped or failed."),
-            Column("is_primary", BOOL, "Whether its comparison with the IPI was fixed beforehand as the analysis's main one."),
+            Column(
+                "is_primary",
+                BOOL,
+                "Whether its comparison with the IPI was fixed beforehand as the analysis's main one.",
+            ),
             *COUNTS,
             Column("n_predictors", INT, "Columns offered to the model."),
             Column("n_resamples", INT, "Folds or bootstrap refits."),
@@ -94,11 +98,17 @@ TABLES = (
         (
             *FIT,
             TERM,
-            Column("coefficient", DOUBLE, "Penalised log hazard ratio for one SD; Gini importance; or a gene's effect size."),
+            Column(
+                "coefficient",
+                DOUBLE,
+                "Penalised log hazard ratio for one SD; Gini importance; or a gene's effect size.",
+            ),
             Column("fold_sd", DOUBLE, "The coefficient's standard deviation over the training folds."),
             Column("selected_share", DOUBLE, "The share of training folds that used the term."),
             Column("same_sign_share", DOUBLE, "The share of training folds that gave it the same sign."),
-            Column("permutation_importance", DOUBLE, "For the forest: the held-out AUROC lost by shuffling the variable."),
+            Column(
+                "permutation_importance", DOUBLE, "For the forest: the held-out AUROC lost by shuffling the variable."
+            ),
         ),
     ),
     Table(
@@ -112,7 +122,11 @@ TABLES = (
             HAZARD_RATIO,
             *INTERVAL,
             P_VALUE,
-            Column("proportional_hazards_p", DOUBLE, "Schoenfeld's test; a small value means that the ratio changes over time."),
+            Column(
+                "proportional_hazards_p",
+                DOUBLE,
+                "Schoenfeld's test; a small value means that the ratio changes over time.",
+            ),
             *COUNTS,
         ),
     ),
@@ -172,12 +186,20 @@ TABLES = (
             *FIT,
             Column("batch_kind", TEXT, "tma, slide, centre or cohort."),
             Column("n_batches", INT, "How many batches there are."),
-            Column("batch_accuracy", DOUBLE, "Cross-validated balanced accuracy of telling the batch from the features."),
+            Column(
+                "batch_accuracy", DOUBLE, "Cross-validated balanced accuracy of telling the batch from the features."
+            ),
             Column("chance_accuracy", DOUBLE, "What guessing would give."),
-            Column("batch_features", TEXT, "The features that the batch explains most of, with that share of their variance."),
+            Column(
+                "batch_features",
+                TEXT,
+                "The features that the batch explains most of, with that share of their variance.",
+            ),
             Column("outcome_p", DOUBLE, "The log-rank test of the outcome across batches."),
             Column("c_index", DOUBLE, "The cross-validated C-index."),
-            Column("c_index_batches_held_out", DOUBLE, "The C-index within each batch, from a model that saw none of it."),
+            Column(
+                "c_index_batches_held_out", DOUBLE, "The C-index within each batch, from a model that saw none of it."
+            ),
             Column("flagged", BOOL, "Features mark the batch, and the outcome differs by batch."),
         ),
     ),
@@ -197,7 +219,15 @@ TABLES = (
         "group_associations",
         "How groups differ in other measurements: the predicted survival groups, or patients by their R/R outcome.",
         (*EVALUATION_KEY, "term", "risk_group"),
-        (*EVALUATION, TERM, GROUP, Column("mean", DOUBLE, "The mean, or for a flag the share."), COUNTS[0], P_VALUE, FDR),
+        (
+            *EVALUATION,
+            TERM,
+            GROUP,
+            Column("mean", DOUBLE, "The mean, or for a flag the share."),
+            COUNTS[0],
+            P_VALUE,
+            FDR,
+        ),
     ),
     Table(
         "tile_attention",

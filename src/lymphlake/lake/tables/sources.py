@@ -27,7 +27,9 @@ TABLES = (
             Column("kind", TEXT, "clinical, expression, mutations, features, annotations or core_map."),
             FILE,
             Column("sha256", TEXT, "The hash of the file's content."),
-            Column("status", TEXT, "ok; refused; or stale, if it was refused and the views hold its last good version."),
+            Column(
+                "status", TEXT, "ok; refused; or stale, if it was refused and the views hold its last good version."
+            ),
         ),
     ),
     Table(

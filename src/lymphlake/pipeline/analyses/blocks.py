@@ -14,9 +14,22 @@ from lymphlake.ingest.text import TableFile
 from lymphlake.models.transcriptome.scales import to_log2
 
 KEY = ["cohort", "patient_id"]
-IPI_INPUTS = {"age_years": "age_over_60", "ecog": "ecog_2_plus", "stage": "stage_advanced", "extranodal_sites": "extranodal_2_plus"}
+IPI_INPUTS = {
+    "age_years": "age_over_60",
+    "ecog": "ecog_2_plus",
+    "stage": "stage_advanced",
+    "extranodal_sites": "extranodal_2_plus",
+}
 STAINS = {f"{marker}_percent": f"{marker}_positive" for marker in ("myc", "bcl2", "bcl6")}
-OTHER_CLINICAL = ["ldh_elevated", "cd10_positive", "mum1_positive", "hans_gcb", "myc_rearranged", "bcl2_rearranged", "bcl6_rearranged"]
+OTHER_CLINICAL = [
+    "ldh_elevated",
+    "cd10_positive",
+    "mum1_positive",
+    "hans_gcb",
+    "myc_rearranged",
+    "bcl2_rearranged",
+    "bcl6_rearranged",
+]
 PAPER_GROUPS = ["ipi_group_recorded", "r_ipi_group_recorded"]
 MIN_MUTATED = 3
 ROWS_AT_ONCE = 1 << 20
@@ -44,7 +57,11 @@ def named_predictors(connection: DuckDBPyConnection, cohorts: Sequence[str], nam
     for name in names:
         texts = other.value[other.column.map(squashed) == squashed(name)].groupby(KEY).first()
         values = texts.map(Notation.of(texts).number)
-        parts.append(values.rename(name) if values.notna().mean() > 0.9 else pd.get_dummies(texts.str.casefold(), name, ": ", dtype=float))
+        parts.append(
+            values.rename(name)
+            if values.notna().mean() > 0.9
+            else pd.get_dummies(texts.str.casefold(), name, ": ", dtype=float)
+        )
     return pd.concat(parts, axis=1)
 
 
@@ -52,7 +69,13 @@ def feature_set(connection: DuckDBPyConnection, cohorts: Sequence[str], name: st
     # In single precision, so that the order in which a sum was taken cannot change a fit.
     select = "select cohort, patient_id, feature, value::float as rounded from features where feature_set = ?"
     long = frame(connection, select, cohorts, name)
-    wide = long.set_index("feature", append=True).rounded.unstack().astype(float).dropna(how="all").dropna(axis=1, how="all")
+    wide = (
+        long.set_index("feature", append=True)
+        .rounded.unstack()
+        .astype(float)
+        .dropna(how="all")
+        .dropna(axis=1, how="all")
+    )
     wide.columns.name = None
     return wide
 
@@ -69,7 +92,9 @@ def measurement(connection: DuckDBPyConnection, cohorts: Sequence[str], name: st
     return found
 
 
-def mutations(connection: DuckDBPyConnection, cohorts: Sequence[str], genes: Sequence[str] | None = None) -> pd.DataFrame:
+def mutations(
+    connection: DuckDBPyConnection, cohorts: Sequence[str], genes: Sequence[str] | None = None
+) -> pd.DataFrame:
     """0 or 1, for the sequenced patients: by default, in the genes that are mutated in at least three."""
     select = """
         select cohort, patient_id, gene, mutated::int as mutated from mutation_status
@@ -90,26 +115,32 @@ def gene_list(file: Path) -> list[str]:
 def log_expression(connection: DuckDBPyConnection, cohort: str, genes: Sequence[str] | None = None) -> pd.DataFrame:
     """Patients by genes, in log2; of `genes`, those that the cohort has."""
     patients = frame(connection, "select * from samples where assay = 'expression' and is_primary", [cohort])
-    names = connection.execute("select distinct gene, unit from expression where cohort = ? order by gene", [cohort]).df()
+    names = connection.execute(
+        "select distinct gene, unit from expression where cohort = ? order by gene", [cohort]
+    ).df()
     connection.register("row_of", patients.reset_index().reset_index(names="i")[["sample_id", "i"]])
     connection.register("column_of", names.reset_index(names="j")[["gene", "j"]])
     query = "select i, j, value::float from expression join row_of using (sample_id) join column_of using (gene) where cohort = ?"
     values = np.full((len(patients), len(names)), np.nan, np.float32)
-    for batch in connection.execute(query, [cohort]).to_arrow_reader(ROWS_AT_ONCE) if values.size else ():
+    for batch in connection.sql(query, params=[cohort]).to_arrow_reader(ROWS_AT_ONCE) if values.size else ():
         row, column, value = (array.to_numpy() for array in batch.columns)
         values[row, column] = value
-    matrix = pd.DataFrame(to_log2(values, names.unit[0]) if values.size else values, patients.index, names.gene.to_numpy())
+    matrix = pd.DataFrame(
+        to_log2(values, names.unit[0]) if values.size else values, patients.index, names.gene.to_numpy()
+    )
     return matrix if genes is None else matrix.loc[:, matrix.columns.isin(genes)]
 
 
 def bags(connection: DuckDBPyConnection, cohorts: Sequence[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each patient's tile embeddings as one array, and the tile that each row of those arrays is."""
     where = "from tile_embeddings where patient_id is not null and cohort in ?"
-    tiles = connection.execute(f"select cohort, patient_id, slide_id, tile_id {where} order by all", [list(cohorts)]).df()
+    tiles = connection.execute(
+        f"select cohort, patient_id, slide_id, tile_id {where} order by all", [list(cohorts)]
+    ).df()
     connection.register("row_of", tiles.drop(columns="patient_id").reset_index(names="i"))
     query = "select i, embedding from tile_embeddings join row_of using (cohort, slide_id, tile_id)"
     vectors = np.empty((0, 0), np.float32)
-    for batch in connection.execute(query).to_arrow_reader(ROWS_AT_ONCE // 64) if len(tiles) else ():
+    for batch in connection.sql(query).to_arrow_reader(ROWS_AT_ONCE // 64) if len(tiles) else ():
         part = batch["embedding"].flatten().to_numpy().reshape(len(batch), -1)
         vectors = vectors if vectors.size else np.empty((len(tiles), part.shape[1]), np.float32)
         vectors[batch["i"].to_numpy()] = part

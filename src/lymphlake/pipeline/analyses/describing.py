@@ -39,7 +39,11 @@ def add_effects(results: Results, repeats: Sequence[tuple[np.ndarray, np.ndarray
         if results.model == "survival_groups":
             inverse = ratio._replace(value=1 / ratio.value, ci_low=1 / ratio.ci_high, ci_high=1 / ratio.ci_low)
             results.metric("hazard_ratio_long_to_short", inverse, outcome)
-    log_hazards = [np.log(-np.log1p(-risk[:, 0].clip(1e-9, 1 - 1e-9))) for _, risk in repeats if risk.size and np.isfinite(risk[:, 0]).any()]
+    log_hazards = [
+        np.log(-np.log1p(-risk[:, 0].clip(1e-9, 1 - 1e-9)))
+        for _, risk in repeats
+        if risk.size and np.isfinite(risk[:, 0]).any()
+    ]
     results.metric("calibration_slope", log_effect(log_hazards, outcome, folded), outcome)
 
 
@@ -48,7 +52,9 @@ def _markers(study: Study, patients: pd.Index) -> pd.DataFrame:
     clinical = study.predictors.reindex(patients)
     origin = clinical.abc if clinical.abc.notna().any() else (1 - clinical.hans_gcb).rename("non_gcb")
     mutated = blocks.mutations(study.connection, study.cohorts, MUTATED_GENES).reindex(patients).add_suffix(" mutated")
-    expressed = study.block("log_expression").reindex(columns=EXPRESSED_GENES).reindex(patients).add_suffix(" log2 expression")
+    expressed = (
+        study.block("log_expression").reindex(columns=EXPRESSED_GENES).reindex(patients).add_suffix(" log2 expression")
+    )
     table = pd.concat([clinical.ipi, origin, mutated, expressed, clinical.age_over_60], axis=1)
     return table.loc[:, table.notna().mean() >= 0.25]
 
@@ -58,18 +64,30 @@ def _survival_groups(results: Results, study: Study, sample: Sample, prediction:
     add_curves(results, "predicted, two groups", two, sample.outcome)
     if (known := study.has_outcome(sample.patients, "pfs")).any():
         for grouping, groups in (("predicted", four), ("predicted, two groups", two)):
-            add_curves(results.under(endpoint="pfs"), grouping, groups[known], study.outcome(sample.patients[known], "pfs"))
+            add_curves(
+                results.under(endpoint="pfs"), grouping, groups[known], study.outcome(sample.patients[known], "pfs")
+            )
     levels = sorted(set(four), key=GROUP_ORDER.__getitem__)
     dummies = pd.DataFrame({f"{level} against {levels[0]}": four == level for level in levels[1:]})
     add_cox_table(results, "groups", dummies, sample.outcome)
     markers = _markers(study, sample.patients)
     results.add("group_associations", associations(four, markers))
     terms = markers.drop(columns="age_over_60", errors="ignore")
-    add_cox_table(results, "multivariable", terms.assign(**{"group, a step from LL to SS": [GROUP_ORDER[g] for g in four]}), sample.outcome)
+    add_cox_table(
+        results,
+        "multivariable",
+        terms.assign(**{"group, a step from LL to SS": [GROUP_ORDER[g] for g in four]}),
+        sample.outcome,
+    )
 
 
-def _competing_risks(results: Results, study: Study, sample: Sample, prediction: Prediction, terms: pd.DataFrame) -> None:
-    outcome, causes = sample.outcome, study.outcomes.cause_of_death.reindex(sample.patients).fillna("unknown").to_numpy()
+def _competing_risks(
+    results: Results, study: Study, sample: Sample, prediction: Prediction, terms: pd.DataFrame
+) -> None:
+    outcome, causes = (
+        sample.outcome,
+        study.outcomes.cause_of_death.reindex(sample.patients).fillna("unknown").to_numpy(),
+    )
     if (causes[outcome.event] != "unknown").any():
         results.add("cumulative_incidence", inference.cumulative_incidence(prediction.label, outcome, causes))
         for cause in ("lymphoma", "other"):
@@ -80,7 +98,10 @@ def _competing_risks(results: Results, study: Study, sample: Sample, prediction:
 def add_attention(results: Results, study: Study, patients: pd.Index, prediction: Prediction) -> None:
     if prediction.attention is not None:
         tiles = study.bags[1].loc[patients].reset_index()
-        results.add("tile_attention", tiles.assign(eval_cohort=tiles.cohort, attention=np.concatenate(prediction.attention.tolist())))
+        results.add(
+            "tile_attention",
+            tiles.assign(eval_cohort=tiles.cohort, attention=np.concatenate(prediction.attention.tolist())),
+        )
 
 
 def describe(results: Results, study: Study, sample: Sample, prediction: Prediction, estimates: Estimates) -> None:
@@ -94,7 +115,9 @@ def describe(results: Results, study: Study, sample: Sample, prediction: Predict
     ipi = study.predictors.ipi.reindex(sample.patients)
     terms = ipi.to_frame()
     if results.model != "ipi":
-        terms = terms.loc[:, terms.notna().mean() >= 0.5].assign(**{"score, for one SD": prediction.score / (prediction.score.std() or 1)})
+        terms = terms.loc[:, terms.notna().mean() >= 0.5].assign(
+            **{"score, for one SD": prediction.score / (prediction.score.std() or 1)}
+        )
     add_cox_table(results, "score", terms, outcome)
     if results.endpoint == "os":
         _competing_risks(results, study, sample, prediction, terms)

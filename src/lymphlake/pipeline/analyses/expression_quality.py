@@ -22,13 +22,19 @@ def _check(root: Path, cohorts: list[str]) -> Files:
         matrices = [blocks.log_expression(connection, cohort) for cohort in cohorts]
         select = "select cohort, patient_id, fsum(value)::float as depth from expression where is_primary and unit != 'log2' group by all"
         depth = blocks.frame(connection, select, cohorts)
-    quality = pd.concat(map(sample_quality, matrices)).join(depth).join(principal_components(pd.concat(matrices, join="inner")))
+    quality = (
+        pd.concat(map(sample_quality, matrices))
+        .join(depth)
+        .join(principal_components(pd.concat(matrices, join="inner")))
+    )
     return store_table(root, STAGE, quality.reset_index())
 
 
 def plan_checks(lake: Lake) -> Work:
     def on_failure(_: UnitId, error: str) -> Files:
-        return store_table(lake.root, "data_issues", pd.DataFrame({"severity": ["error"], "message": [f"{STAGE} {error}"]}))
+        return store_table(
+            lake.root, "data_issues", pd.DataFrame({"severity": ["error"], "message": [f"{STAGE} {error}"]})
+        )
 
     prints = {cohort: inputs["expression"] for cohort, inputs in inventory(lake).items() if "expression" in inputs}
     plan = Plan(content_key(VERSION, prints), partial(Job, partial(_check, lake.root, list(prints))))

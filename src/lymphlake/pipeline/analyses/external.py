@@ -65,12 +65,16 @@ class Frozen:
         table = study.predictors if name == "clinical" else study.block(name)
         if name == "baseline":
             table = study.predictors.combine_first(table)
-        used = [column for column in wanted if ": " not in column or name != "baseline"]  # a one-hot level may be absent
+        used = [
+            column for column in wanted if ": " not in column or name != "baseline"
+        ]  # a one-hot level may be absent
         if lacking := [column for column in used if column not in table or table[column].isna().all()]:
             raise CannotFit(f"it lacks {some(lacking)}." if len(table) else f"it has no {BLOCK_NAMES.get(name, name)}.")
         for column, how in ((c, study.measurement(name).get(c)) for c in wanted):
             if how != (ours := self.measured[name].get(column)):
-                raise CannotFit(f"its {column} is measured otherwise: ({some(how or ())}), against ({some(ours or ())}).")
+                raise CannotFit(
+                    f"its {column} is measured otherwise: ({some(how or ())}), against ({some(ours or ())})."
+                )
         return table.reindex(columns=wanted).dropna(how="all")
 
     def inputs(self, study: Study, notes: list[str]) -> Inputs:
@@ -87,7 +91,9 @@ def _scored(inputs: Inputs) -> pd.Index:
     return patients[np.all([patients.isin(table.index) for table in inputs.values()], axis=0)]
 
 
-def validate_externally(results: Results, home: Study, away: Study, model: Model, references: Mapping[str, Model], is_primary: bool) -> None:
+def validate_externally(
+    results: Results, home: Study, away: Study, model: Model, references: Mapping[str, Model], is_primary: bool
+) -> None:
     endpoint, settings, notes = results.endpoint, home.settings.validation, list[str]()
     frozen = Frozen.fit(home, model, endpoint)
     inputs = frozen.inputs(away, notes)
@@ -103,7 +109,9 @@ def validate_externally(results: Results, home: Study, away: Study, model: Model
     add_attention(results, away, everyone[new], prediction.take(new))
     results.note("inputs", notes)
     if len(new) >= 20 and abs((share := prediction.high[new].mean()) - frozen.share_high) > MAX_DRIFT:
-        results.note("drift", [f"{share:.0%} of patients are called high risk, against {frozen.share_high:.0%} in training."])
+        results.note(
+            "drift", [f"{share:.0%} of patients are called high risk, against {frozen.share_high:.0%} in training."]
+        )
 
     judged = np.flatnonzero(reasons[everyone].isna())
     sample, prediction = away.sample(inputs, endpoint, everyone[judged]), prediction.take(judged)
@@ -120,8 +128,15 @@ def validate_externally(results: Results, home: Study, away: Study, model: Model
             reference = Frozen.fit(home, other, endpoint)
             theirs = _scored(their_inputs := reference.inputs(away, []))
             check_enough(both := outcome.take(shared := sample.patients.isin(theirs)), MIN_EVENTS)
-            less = reference.estimator.predict(_rows(their_inputs, theirs)).take(theirs.get_indexer(sample.patients[shared]))
+            less = reference.estimator.predict(_rows(their_inputs, theirs)).take(
+                theirs.get_indexer(sample.patients[shared])
+            )
             results.metrics(on_one_cohort(both, prediction.take(shared), settings, less), both, other.name)
             if both.time is not None:
-                results.metric("likelihood_ratio", likelihood_ratio(less.score[:, None], prediction.score[shared, None], both), both, other.name)
+                results.metric(
+                    "likelihood_ratio",
+                    likelihood_ratio(less.score[:, None], prediction.score[shared, None], both),
+                    both,
+                    other.name,
+                )
     results.status("fitted", is_primary=is_primary, settings=home.selection.settings, **counts(outcome))

@@ -35,7 +35,9 @@ def _held_out(study: Study, model: Model, endpoint: str, sample: Sample, tests: 
     return study.memo[key]  # type: ignore[return-value]
 
 
-def _compare(results: Results, study: Study, model: Model, other: Model, sample: Sample, held: HeldOut, tests: list[np.ndarray]) -> None:
+def _compare(
+    results: Results, study: Study, model: Model, other: Model, sample: Sample, held: HeldOut, tests: list[np.ndarray]
+) -> None:
     """On the patients who have both models' inputs. `other` is fitted within the same folds."""
     inputs = study.inputs(other.blocks)
     shared = np.all([sample.patients.isin(table.index) for table in inputs.values()], axis=0)
@@ -47,7 +49,12 @@ def _compare(results: Results, study: Study, model: Model, other: Model, sample:
     if other.name in REFERENCE_BLOCKS and theirs.outcome.time is not None and added:
         events = int(theirs.outcome.event.sum())
         base = leading_components([theirs.inputs[REFERENCE_BLOCKS[other.name]]], 3 * events)
-        results.metric("likelihood_ratio", likelihood_ratio(base, leading_components(added, events), theirs.outcome), theirs.outcome, other.name)
+        results.metric(
+            "likelihood_ratio",
+            likelihood_ratio(base, leading_components(added, events), theirs.outcome),
+            theirs.outcome,
+            other.name,
+        )
 
 
 def _examine_block(results: Results, study: Study, model: Model, sample: Sample, c_index: float) -> None:
@@ -68,14 +75,20 @@ def _examine_block(results: Results, study: Study, model: Model, sample: Sample,
                 results.note("batch", [message])
 
 
-def _cross_validate(results: Results, study: Study, model: Model, references: Mapping[str, Model], sample: Sample, fitted: Estimator) -> HeldOut:
+def _cross_validate(
+    results: Results, study: Study, model: Model, references: Mapping[str, Model], sample: Sample, fitted: Estimator
+) -> HeldOut:
     settings, outcome = study.settings.validation, sample.outcome
-    tests = repeated_folds(outcome, settings.folds, settings.costly_repeats if model.costly else settings.repeats, settings.seed)
+    tests = repeated_folds(
+        outcome, settings.folds, settings.costly_repeats if model.costly else settings.repeats, settings.seed
+    )
     shuffling = PermutationImportance("baseline", settings.seed) if model.name == "rr_clinical" else None
     held = HeldOut.run(model.make, sample, tests, settings.horizons_years, shuffling)
     results.metrics(estimates := held.estimates(), outcome)
     terms = stability(fitted.coefficients(), [fold.coefficients for fold in held.folds])
-    results.add("model_coefficients", terms.assign(permutation_importance=shuffling.of(terms.term)) if shuffling else terms)
+    results.add(
+        "model_coefficients", terms.assign(permutation_importance=shuffling.of(terms.term)) if shuffling else terms
+    )
 
     average = held.average()
     scored = np.flatnonzero(~np.isnan(average.score))
@@ -92,7 +105,9 @@ def _cross_validate(results: Results, study: Study, model: Model, references: Ma
     return held
 
 
-def validate_internally(results: Results, study: Study, model: Model, references: Mapping[str, Model], is_primary: bool) -> None:
+def validate_internally(
+    results: Results, study: Study, model: Model, references: Mapping[str, Model], is_primary: bool
+) -> None:
     inputs, settings = study.inputs(model.blocks), study.settings.validation
     results.by_patient("analysis_patients", study.exclusions(inputs, results.endpoint).to_frame())
     sample = study.sample(inputs, results.endpoint)
@@ -103,7 +118,9 @@ def validate_internally(results: Results, study: Study, model: Model, references
     results.note("method", fitted.notes)
     held = _cross_validate(results, study, model, references, sample, fitted)
     facts = counts(sample.outcome) | {"n_predictors": n_predictors(sample), "settings": study.selection.settings}
-    results.status("fitted", is_primary=is_primary, n_resamples=len(held.folds) + held.n_failed, n_failed=held.n_failed, **facts)
+    results.status(
+        "fitted", is_primary=is_primary, n_resamples=len(held.folds) + held.n_failed, n_failed=held.n_failed, **facts
+    )
 
     apparent = results.under(protocol="apparent")
     apparent.metrics(on_one_cohort(sample.outcome, fitted.predict(sample.inputs), settings), sample.outcome)

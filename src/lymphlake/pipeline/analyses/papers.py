@@ -16,7 +16,13 @@ from lymphlake.pipeline.analyses.describing import add_curves, add_effects, desc
 from lymphlake.pipeline.analyses.results import Results, counts
 from lymphlake.pipeline.analyses.study import Study
 
-MORPH_MODELS = ("cox_clinical", "cox_geometry", "cox_clinical_geometry", "cox_geometry_measured", "cox_clinical_geometry_measured")
+MORPH_MODELS = (
+    "cox_clinical",
+    "cox_geometry",
+    "cox_clinical_geometry",
+    "cox_geometry_measured",
+    "cox_clinical_geometry_measured",
+)
 RELAPSE_SPLITS = 10
 TOP_VARIABLES = 6
 
@@ -24,7 +30,11 @@ TOP_VARIABLES = 6
 def _dlbcl_morph(results: Results, study: Study, model: Model, sample: Sample) -> None:
     """As in the paper, the clinical model too is fitted to the patients who have geometry, if any do."""
     patients, settings = sample.patients, study.settings.validation
-    if model.blocks == ("clinical",) and sample.outcome.event[with_shapes := patients.isin(study.block("geometry").index)].sum() >= settings.min_events:
+    if (
+        model.blocks == ("clinical",)
+        and sample.outcome.event[with_shapes := patients.isin(study.block("geometry").index)].sum()
+        >= settings.min_events
+    ):
         patients = patients[with_shapes]
     tables = [study.block(name if name == "clinical" else f"paper {name}") for name in model.blocks]
     x = paper.design(pd.concat([table.fillna(table.mean()).loc[patients] for table in tables], axis=1))
@@ -37,13 +47,21 @@ def _dlbcl_morph(results: Results, study: Study, model: Model, sample: Sample) -
         own = results.under(protocol=protocol)
         try:
             if x.shape[1] > outcome.event.sum() * 1.2:
-                raise CannotFit(f"{x.shape[1]} predictors are too many for {outcome.event.sum()} events, with no penalty.")
+                raise CannotFit(
+                    f"{x.shape[1]} predictors are too many for {outcome.event.sum()} events, with no penalty."
+                )
             corrected = recipe()
         except CannotFit as error:
             own.status("skipped", reason=str(error), **counts(outcome))
             continue
         own.metric("c_index", corrected.c_index, outcome)
-        own.status("fitted", n_predictors=x.shape[1], n_resamples=corrected.n_resamples, n_failed=corrected.n_failed, **counts(outcome))
+        own.status(
+            "fitted",
+            n_predictors=x.shape[1],
+            n_resamples=corrected.n_resamples,
+            n_failed=corrected.n_failed,
+            **counts(outcome),
+        )
 
 
 def _survival_groups(results: Results, study: Study, model: Model, sample: Sample) -> None:
@@ -52,7 +70,9 @@ def _survival_groups(results: Results, study: Study, model: Model, sample: Sampl
     groups = outcome_groups(sample.outcome, study.settings.expression)[0]
     add_curves(results.under(protocol="apparent"), "made from the outcome: no prediction", groups, sample.outcome)
     settings, results = study.settings.validation, results.under(protocol="paper")
-    [fold] = HeldOut.run(model.make, sample, random_test_sets(sample.outcome, 3, 1, settings.seed), settings.horizons_years).folds
+    [fold] = HeldOut.run(
+        model.make, sample, random_test_sets(sample.outcome, 3, 1, settings.seed), settings.horizons_years
+    ).folds
     test = sample.take(fold.rows)
     results.metrics(estimates := on_one_cohort(test.outcome, fold.prediction, settings), test.outcome)
     add_effects(results, [(fold.prediction.high * 1.0, fold.prediction.risk)], test.outcome)
@@ -74,8 +94,14 @@ def _by_rituximab(results: Results, study: Study, sample: Sample, importance: pd
     """Overall survival by each of the forest's top variables, with and without rituximab."""
     patients = sample.patients[study.has_outcome(sample.patients, "os")]
     table, rituximab = sample.inputs["baseline"].loc[patients], study.predictors.rituximab.reindex(patients)
-    names = dict.fromkeys(term if term in table else term.rpartition(": ")[0] for term in importance.sort_values(ascending=False).index)
-    arms = {"with rituximab": rituximab == 1, "without rituximab": rituximab == 0} if rituximab.notna().any() else {"all": rituximab.isna()}
+    names = dict.fromkeys(
+        term if term in table else term.rpartition(": ")[0] for term in importance.sort_values(ascending=False).index
+    )
+    arms = (
+        {"with rituximab": rituximab == 1, "without rituximab": rituximab == 0}
+        if rituximab.notna().any()
+        else {"all": rituximab.isna()}
+    )
     for name in [name for name in names if name != "rituximab"][:TOP_VARIABLES]:
         values, limits = table[name], study.settings.relapse.normal_ranges.get(name)
         cut = values.min() if values.nunique() == 2 else values.median()
@@ -83,15 +109,22 @@ def _by_rituximab(results: Results, study: Study, sample: Sample, importance: pd
         groups = np.select([values < limits[0], values > limits[1]], ["low", "high"], "normal") if limits else groups
         for arm, rows in ((arm, (rows & values.notna()).to_numpy()) for arm, rows in arms.items()):
             if rows.sum() >= 10:
-                add_curves(results.under(endpoint="os"), f"{name}, {arm}", groups[rows], study.outcome(patients[rows], "os"))
+                add_curves(
+                    results.under(endpoint="os"), f"{name}, {arm}", groups[rows], study.outcome(patients[rows], "os")
+                )
 
 
 def _relapse_descriptions(results: Results, study: Study, model: Model, sample: Sample, fitted: Estimator) -> None:
     groups = np.where(sample.outcome.event, *(("R/R", "non-R/R") if results.endpoint == "rr" else ("no CR", "CR")))
     if model.name == "rr_nuclei":
-        results.add("group_associations", associations(groups, sample.inputs["shape"].filter(regex="_mean$").join(sample.inputs["cell_densities"])))
+        results.add(
+            "group_associations",
+            associations(groups, sample.inputs["shape"].filter(regex="_mean$").join(sample.inputs["cell_densities"])),
+        )
     if model.name == "rr_clinical":
-        results.add("group_associations", associations(groups, study.predictors.loc[sample.patients, ["hans_gcb", "abc"]]))
+        results.add(
+            "group_associations", associations(groups, study.predictors.loc[sample.patients, ["hans_gcb", "abc"]])
+        )
         _by_rituximab(results, study, sample, fitted.coefficients())
 
 

@@ -46,7 +46,9 @@ class Results:
         self.add("model_notes", [{"guard": guard, "message": message} for message in messages])
 
     def status(self, status: str, **columns: object) -> None:
-        self.add("model_fits", [{"status": status, "is_primary": False, "package_version": version("lymphlake"), **columns}])
+        self.add(
+            "model_fits", [{"status": status, "is_primary": False, "package_version": version("lymphlake"), **columns}]
+        )
 
     def metrics(self, estimates: Estimates, outcome: Outcome, versus: str | None = None) -> None:
         rows = []
@@ -55,7 +57,14 @@ class Results:
                 continue
             if name in SHARES and not versus:
                 low, high = np.clip([low, high], 0, 1)
-            row = {"metric": name, "horizon_years": horizon, "versus": versus, "value": value, "ci_low": low, "ci_high": high}
+            row = {
+                "metric": name,
+                "horizon_years": horizon,
+                "versus": versus,
+                "value": value,
+                "ci_low": low,
+                "ci_high": high,
+            }
             rows.append(row | {"p_value": p_value if versus or name in TESTED else None} | counts(outcome))
         self.add("model_metrics", rows)
 
@@ -67,7 +76,9 @@ class Results:
         self.add(table, rows.rename_axis(["eval_cohort", "patient_id"]).reset_index())
 
     def predictions(self, patients: pd.Index, prediction: Prediction) -> None:
-        rows = pd.DataFrame({"score": prediction.score, "label": prediction.label, "probability": prediction.probability}, patients)
+        rows = pd.DataFrame(
+            {"score": prediction.score, "label": prediction.label, "probability": prediction.probability}, patients
+        )
         self.by_patient("predictions", rows.dropna(subset="score"))
 
     def store(self, root: Path) -> Files:

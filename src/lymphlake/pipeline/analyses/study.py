@@ -17,8 +17,19 @@ from lymphlake.models.validation.data import CannotFit, Inputs, Outcome, Sample
 from lymphlake.pipeline.analyses import blocks
 from lymphlake.pipeline.analyses.blocks import KEY
 
-ENDPOINT_COLUMNS = {"os": ("os_event", "os_years"), "pfs": ("pfs_event", "pfs_years"), "rr": ("relapsed_refractory",), "no_cr": ("no_cr",)}
-BLOCK_NAMES = {"ipi": "IPI", "baseline": "clinical data", "clinical": "clinical data", "tiles": "tile embeddings", "log_expression": "expression"}
+ENDPOINT_COLUMNS = {
+    "os": ("os_event", "os_years"),
+    "pfs": ("pfs_event", "pfs_years"),
+    "rr": ("relapsed_refractory",),
+    "no_cr": ("no_cr",),
+}
+BLOCK_NAMES = {
+    "ipi": "IPI",
+    "baseline": "clinical data",
+    "clinical": "clinical data",
+    "tiles": "tile embeddings",
+    "log_expression": "expression",
+}
 ORIENTATION = r"(?i)^(rotate_angle|(min|max)_?(feret_)?angle)"
 """DLBCL-Morph's three angles depend on how the section lies on the glass, so only its own recipe uses them."""
 
@@ -37,7 +48,10 @@ class Selection:
 class Study:
     def __init__(self, selection: Selection) -> None:
         self.selection, self.cohorts = selection, selection.cohorts
-        self.settings, self.connection = ModelSettings.model_validate_json(selection.settings), Lake(selection.root).connect()
+        self.settings, self.connection = (
+            ModelSettings.model_validate_json(selection.settings),
+            Lake(selection.root).connect(),
+        )
         self._blocks: dict[str, pd.DataFrame] = {}
         self._measurements: dict[str, dict[str, set[str]]] = {}
         self.memo: dict[object, object] = {}
@@ -69,7 +83,9 @@ class Study:
     def filtered(self) -> pd.Index:
         """The patients who pass `where`. Outcomes are not within its reach."""
         try:
-            return self.view(f"from patients join risk_scores using (cohort, patient_id) where ({self.selection.where})").index
+            return self.view(
+                f"from patients join risk_scores using (cohort, patient_id) where ({self.selection.where})"
+            ).index
         except duckdb.Error as error:
             raise Refusal(f"lake.yaml: where: {self.selection.where}: {str(error).splitlines()[0]}") from error
 
@@ -80,7 +96,11 @@ class Study:
             return self.predictors[blocks.cox_clinical_columns(self.predictors)].dropna(how="all")
         if name == "baseline":
             table, names = self.predictors.drop(columns=blocks.PAPER_GROUPS), self.settings.relapse.predictors
-            table = table.join(blocks.named_predictors(self.connection, self.cohorts, names), rsuffix=" (named)") if names else table
+            table = (
+                table.join(blocks.named_predictors(self.connection, self.cohorts, names), rsuffix=" (named)")
+                if names
+                else table
+            )
             return table.loc[:, table.notna().mean() >= 0.5].dropna(how="all")
         if name == "tiles":
             return self.bags[0]
@@ -89,7 +109,9 @@ class Study:
         if name == "log_expression":
             file = self.settings.expression.genes
             genes = blocks.gene_list(self.selection.root / file) if file else None
-            return pd.concat([blocks.log_expression(self.connection, cohort, genes) for cohort in self.cohorts], join="inner")
+            return pd.concat(
+                [blocks.log_expression(self.connection, cohort, genes) for cohort in self.cohorts], join="inner"
+            )
         if name == "expression":
             return within_sample_ranks(self.block("log_expression"))
         if name.startswith("paper "):
@@ -115,7 +137,9 @@ class Study:
     def has_outcome(self, patients: pd.Index, endpoint: str) -> np.ndarray:
         return self.outcomes[list(ENDPOINT_COLUMNS[endpoint])].reindex(patients).notna().all(axis=1).to_numpy()
 
-    def exclusions(self, inputs: Mapping[str, pd.DataFrame], endpoint: str, trained_on: Sequence[str] = ()) -> pd.Series:
+    def exclusions(
+        self, inputs: Mapping[str, pd.DataFrame], endpoint: str, trained_on: Sequence[str] = ()
+    ) -> pd.Series:
         """For everyone with a clinical row or any of `inputs`, the first reason to leave them out; NaN for none."""
         everyone = self.outcomes.index
         for table in inputs.values():
@@ -137,14 +161,19 @@ class Study:
             if self.block(name).empty:
                 raise CannotFit(f"there is no {BLOCK_NAMES.get(name, name)}.")
             if mixed := [column for column, hows in self.measurement(name).items() if len(hows) > 1]:
-                raise CannotFit(f"{name} is not measured alike for all: {mixed[0]} is {' and '.join(sorted(self.measurement(name)[mixed[0]]))}.")
+                raise CannotFit(
+                    f"{name} is not measured alike for all: {mixed[0]} is {' and '.join(sorted(self.measurement(name)[mixed[0]]))}."
+                )
         return {name: self.block(name) for name in names}
 
     def sample(self, inputs: Inputs, endpoint: str, patients: pd.Index | None = None) -> Sample:
         """Of `patients`, or by default of everyone with no reason to be left out."""
         if patients is None:
             patients = (reasons := self.exclusions(inputs, endpoint)).index[reasons.isna()]
-        return Sample({name: table.loc[patients].rename_axis(KEY) for name, table in inputs.items()}, self.outcome(patients, endpoint))
+        return Sample(
+            {name: table.loc[patients].rename_axis(KEY) for name, table in inputs.items()},
+            self.outcome(patients, endpoint),
+        )
 
 
 @lru_cache(maxsize=2)
