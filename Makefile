@@ -22,7 +22,7 @@ test: install
 	$(BIN)/pytest
 
 benchmarks: install
-	for name in accuracy nuclei shapes tables survival coverage expression; do \
+	for name in accuracy nuclei shapes tables survival coverage expression relapse; do \
 		LYMPHLAKE_TEST_DATA=$(DATA) $(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 

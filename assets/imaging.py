@@ -28,7 +28,7 @@ def _run(stage: str, lake: Lake, cohort: str) -> Done:
 
 
 class WhichSlides(dg.Config):
-    slide_ids: list[str] = []  # noqa: RUF012 (a pydantic field)
+    slide_ids: list[str] = []
     """By default the first `most`, those with concerns before the others."""
     most: int = 8
 

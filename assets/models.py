@@ -34,7 +34,8 @@ def _headline(lake: Lake, work: Work) -> dict:
     from lymphlake.report.plots import as_png, forest_plot
 
     query = """
-        select concat_ws('  ', analysis, model, endpoint) as name, value, ci_low, ci_high, n_patients, n_events from model_metrics
+        select concat_ws('  ', analysis, model, endpoint) as name, value, ci_low, ci_high, n_patients, n_events
+        from model_metrics
         where fit_id in ? and protocol = 'cross_validated' and metric in ('c_index', 'auroc') and versus is null
         order by endpoint = 'pfs', analysis, model"""
     rows = lake.query(query, [plan.key for plan in work.plans.values()] or [""])

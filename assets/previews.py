@@ -39,7 +39,10 @@ def picture(data: bytes, kind: str, caption: str = "") -> dg.MetadataValue:
 
 def table_metadata(connection: DuckDBPyConnection, relation: str, cohort: str | None) -> Metadata:
     schema, name = relation.split(".") if "." in relation else ("main", relation)
-    query = "select column_name, data_type, comment from duckdb_columns() where schema_name = ? and table_name = ? order by column_index"
+    query = (
+        "select column_name, data_type, comment from duckdb_columns() where schema_name = ? and table_name = ? "
+        "order by column_index"
+    )
     columns = connection.execute(query, [schema, name]).fetchall()
     where, parameters = ("where cohort = ?", [cohort]) if cohort else ("", [])
     shown = [column for column, kind, _ in columns if not kind.endswith(("[]", "BLOB"))]

@@ -12,7 +12,9 @@ from lymphlake.pipeline.work import Done
 
 FILES = dg.AssetSpec(
     "cohort_files",
-    description="A cohort's folder in the lake's inbox: slides, annotations, and clinical, expression and mutation tables.",
+    description=(
+        "A cohort's folder in the lake's inbox: slides, annotations, and clinical, expression and mutation tables."
+    ),
     group_name="files",
     partitions_def=COHORTS,
 )

@@ -79,7 +79,7 @@ def _show(
             _, severity, query = CHECKS[check.name]
             rows = connection.execute(query + " order by all", [cohort]).fetchall()
             shown = markdown_table([column[0] for column in connection.description], rows[:MAX_ROWS_SHOWN], most=400)
-            metadata = {"failing rows": len(rows), "rows": shown}
+            metadata: dict = {"failing rows": len(rows), "rows": shown}
             yield dg.AssetCheckResult(
                 passed=not rows, asset_key=check.asset_key, check_name=check.name, severity=severity, metadata=metadata
             )
@@ -95,7 +95,7 @@ def cohort_views(
     context: dg.AssetExecutionContext, lake: LakeResource
 ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     yield from _show(context, lake, context.partition_key)
-    if context.run.asset_selection is None or context.run.asset_selection.issuperset(STAGE_KEYS):
+    if context.run.asset_selection is None or set(STAGE_KEYS) <= set(context.run.asset_selection):
         note_finished(lake.open(), context.partition_key)
 
 

@@ -47,7 +47,8 @@ def across_arms():
             c_index = np.mean([Judge.of(test.outcome, []).concordance(run.score) for run in runs])
             ratio = np.exp(-log_effect([run.high * 1.0 for run in runs], test.outcome, False).value)
             print(
-                f"{label}, {name}, ten seeds: C {c_index:.3f}; long-to-short hazard ratio {ratio:.2f}; {np.mean([run.high for run in runs]):.0%} short"
+                f"{label}, {name}, ten seeds: C {c_index:.3f}; long-to-short hazard ratio {ratio:.2f}; "
+                f"{np.mean([run.high for run in runs]):.0%} short"
             )
     for name in NAMES:
         shuffles = [
@@ -56,7 +57,8 @@ def across_arms():
         ]
         held = [HeldOut.run(make(name), data, repeated_folds(data.outcome, 5, 2, 0), [2, 5]) for data in shuffles]
         print(
-            f"{name}, outcomes shuffled, mean of four: C {np.mean([h.estimates()[Metric('c_index')].value for h in held]):.3f}"
+            f"{name}, outcomes shuffled, mean of four: C "
+            f"{np.mean([h.estimates()[Metric('c_index')].value for h in held]):.3f}"
         )
 
 
@@ -73,7 +75,8 @@ def selection():
 
     (ours, mine), (theirs, other) = timed(lambda: rank_genes(x, y, folds), 3), timed(loop)
     print(
-        f"Ranking 1,408 genes: {1000 * ours:.0f} ms, {theirs / ours:.0f} times a scikit-learn loop; same ranks: {(mine == other).all()}"
+        f"Ranking 1,408 genes: {1000 * ours:.0f} ms, {theirs / ours:.0f} times a scikit-learn loop; "
+        f"same ranks: {(mine == other).all()}"
     )
 
 
@@ -95,7 +98,8 @@ def whole(patients, genes):
         )
         seconds, memory, _ = watched(lambda: command(COMMAND, "run", folder, "--lake", Path(name) / "lake"))
     print(
-        f"`lymphlake run`, {patients:,} synthetic patients by {genes:,} genes, every model: {seconds:.0f} s; largest process {memory:.2f} GB"
+        f"`lymphlake run`, {patients:,} synthetic patients by {genes:,} genes, every model: {seconds:.0f} s; "
+        f"largest process {memory:.2f} GB"
     )
 
 

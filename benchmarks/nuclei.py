@@ -85,10 +85,12 @@ def hovernet_peer(folder):
         with torch.no_grad():
             ours = network.branches(theirs["pixels"][:1].permute(0, 3, 1, 2).float())
         error = max((ours[name] - output).abs().max().item() for name, output in theirs["outputs"].items())
-        seconds, _ = timed(lambda runtime=Runtime(network), pixels=theirs["pixels"]: runtime(pixels[:1].numpy()), 2)  # noqa: B008
+        seconds, _ = timed(lambda runtime=Runtime(network), pixels=theirs[("pixels")]: runtime(pixels[:1].numpy()), 2)  # noqa: B008
         per_mm2 = theirs["seconds"] / (out**2 * MM2_PER_PIXEL)
         print(
-            f"HoVer-Net {mode}: TIAToolbox {per_mm2:,.0f} s/mm²; ours differs by {error:.1e}, and its fast path is {theirs['seconds'] / seconds:.1f} times as fast"
+            f"HoVer-Net {mode}: TIAToolbox {per_mm2:,.0f} s/mm²; "
+            f"ours differs by {error:.1e}, and its fast path is {theirs['seconds'] / seconds:.1f} "
+            "times as fast"
         )
     return per_mm2
 

@@ -1,4 +1,6 @@
-"""Runs in TIAToolbox's environment: its HoVer-Net with random weights, saved with an input, the outputs and its speed."""
+"""Runs in TIAToolbox's environment: its HoVer-Net with random weights, saved with an input, the outputs and its
+speed.
+"""
 
 import sys
 import time

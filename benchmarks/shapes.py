@@ -24,5 +24,6 @@ ours, theirs = (
     timed(lambda: regionprops_table(labels, properties=PROPERTIES), 2)[0],
 )
 print(
-    f"Shapes of {labels.max():,} nuclei: {1e6 * ours / labels.max():.1f} µs each for all features, {theirs / ours:.0f} times regionprops"
+    f"Shapes of {labels.max():,} nuclei: {1e6 * ours / labels.max():.1f} µs each for all features, "
+    f"{theirs / ours:.0f} times regionprops"
 )

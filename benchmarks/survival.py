@@ -24,7 +24,8 @@ from tests.support import sample
 LIFELINES_REFITS = 40
 RMS = """
 suppressMessages(library(rms)); d <- read.csv(commandArgs(TRUE)[1]); set.seed(1)
-fit <- cph(as.formula(paste("Surv(t, e) ~", paste(names(d)[1:44], collapse = "+"))), d, x = TRUE, y = TRUE, method = "breslow")
+fit <- cph(as.formula(paste("Surv(t, e) ~", paste(names(d)[1:44], collapse = "+"))), d, x = TRUE, y = TRUE, method =
+"breslow")
 cat("\\n", system.time(v <- validate(fit, B = 1000))[["elapsed"]], abs(v["Dxy", "index.corrected"]) / 2 + 0.5)"""
 
 
@@ -43,12 +44,17 @@ def main():
     with TemporaryDirectory() as name:
         lake = Lake(Path(name) / "lake")
         print(
-            f"`lymphlake run`, every model: {timed(lambda: command(COMMAND, 'run', DATA / 'tabular/dlbcl_morph', '--lake', lake.root))[0]:.0f} s"
+            "`lymphlake run`, every model: "
+            f"{timed(lambda: command(COMMAND, 'run', DATA / 'tabular/dlbcl_morph', '--lake', lake.root))[0]:.0f} s"
         )
         print(
-            f"`lymphlake run` with nothing to do: {timed(lambda: command(COMMAND, 'run', '--lake', lake.root))[0]:.1f} s"
+            "`lymphlake run` with nothing to do: "
+            f"{timed(lambda: command(COMMAND, 'run', '--lake', lake.root))[0]:.1f} s"
         )
-        query = "select protocol, model, versus, value, ci_low, ci_high from model_metrics where metric = 'c_index' and endpoint = 'os' and protocol != 'apparent' order by all"
+        query = (
+            "select protocol, model, versus, value, ci_low, ci_high from model_metrics "
+            "where metric = 'c_index' and endpoint = 'os' and protocol != 'apparent' order by all"
+        )
         print(lake.query(query).round(3).to_string(index=False))
         shapes = lake.query("from features").pivot(index="patient_id", columns="feature", values="value")
         known = lake.query("from outcomes").set_index("patient_id").loc[shapes.index]
@@ -59,7 +65,8 @@ def main():
         with warnings.catch_warnings(action="ignore"):
             theirs = timed(lambda: through_lifelines(frame))[0] * 1000 / LIFELINES_REFITS
         print(
-            f"1,000 refits: {ours:.2f} s, {theirs / ours:.0f} times lifelines ({theirs:.0f} s, from {LIFELINES_REFITS} refits)"
+            f"1,000 refits: {ours:.2f} s, {theirs / ours:.0f} times lifelines ({theirs:.0f} s, "
+            f"from {LIFELINES_REFITS} refits)"
         )
         if shutil.which("Rscript"):
             frame.to_csv(table := Path(name) / "x.csv", index=False)

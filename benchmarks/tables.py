@@ -1,4 +1,6 @@
-"""Loading a synthetic matrix of 60,000 genes by 1,000 samples beside pandas, querying it, and refusing oversized input."""
+"""Loading a synthetic matrix of 60,000 genes by 1,000 samples beside pandas, querying it, and refusing oversized
+input.
+"""
 
 import sys
 from pathlib import Path
@@ -49,14 +51,16 @@ with TemporaryDirectory() as name:
         lambda: pd.read_csv(file).melt("gene", var_name="sample_id").to_parquet(folder / "pandas.parquet")
     )
     print(
-        f"Loading {file.stat().st_size / 1e6:.0f} MB: {float(printed):.1f} s in {memory:.2f} GB, {theirs / float(printed):.1f} times pandas ({theirs:.1f} s)"
+        f"Loading {file.stat().st_size / 1e6:.0f} MB: {float(printed):.1f} s in {memory:.2f} GB, "
+        f"{theirs / float(printed):.1f} times pandas ({theirs:.1f} s)"
     )
     connection = Lake(folder / "lake").connect()
     seconds, found = timed(lambda: connection.execute("from expression where gene = 'GENE31337'").fetchall())
     print(f"One gene ({len(found):,} rows): {1000 * seconds:.0f} ms")
     print(f"`lymphlake --help`: {timed(lambda: command(COMMAND, '--help'), 3)[0]:.2f} s")
     print(
-        f"`lymphlake sql`: {timed(lambda: command(COMMAND, 'sql', 'from samples limit 5', '--lake', folder / 'lake'), 3)[0]:.2f} s"
+        "`lymphlake sql`: "
+        f"{timed(lambda: command(COMMAND, 'sql', 'from samples limit 5', '--lake', folder / 'lake'), 3)[0]:.2f} s"
     )
     write_oversized(folder / "oversized")
     print(

@@ -19,7 +19,7 @@ def inbox_sensor(context: dg.SensorEvaluationContext, lake: LakeResource) -> dg.
     opened, before, watched, requests = lake.open(), json.loads(context.cursor or "{}"), {}, []
     for cohort in inbox.cohorts(opened):
         signature = inbox.cohort_signature(opened, cohort)
-        state = (
+        state: dict = (
             before[cohort]
             if before.get(cohort, {}).get("signature") == signature
             else {"signature": signature, "since": time.time()}

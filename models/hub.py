@@ -4,6 +4,9 @@ from pathlib import Path
 
 from lymphlake.errors import Refusal
 
+IMAGENET_WEIGHTS = "timm/resnet18.tv_in1k"
+"""ResNet18 under torchvision's names. `resnet18.a1_in1k` has the same names, and other values."""
+
 
 def locate_weights(source: str, filename: str = "model.safetensors") -> Path:
     """The local file for `source`. A hub file is downloaded once; after that the network is not used."""

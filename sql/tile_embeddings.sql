@@ -1,4 +1,4 @@
--- Each tile's features from ResNet18's first three stages.
+-- Each tile's features, by default from ResNet18's first three stages.
 select
     e.cohort,
     e.slide_id,

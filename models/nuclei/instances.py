@@ -7,17 +7,22 @@ other pixel finds its nucleus by walking against them. Where two nuclei touch, t
 import cv2
 import numba
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 CENTRE = 0.4
 """How near zero both distances are at a centre."""
 STRIDE = 4.0
 """Pixels walked at a distance of 1."""
 MAX_STEPS = 32
+MIN_FALL = 0.12
+"""Across five pixels of a border between two nuclei."""
 MIN_AREA_PX = 40
+MIN_CONFIDENCE = 0.8
 
 
 @numba.njit(cache=True, nogil=True)
-def _centres(inside: np.ndarray, h: np.ndarray, v: np.ndarray, CENTRE, slope) -> np.ndarray:
+def _centres(inside: np.ndarray, h: np.ndarray, v: np.ndarray) -> np.ndarray:
     height, width = inside.shape
     out = np.zeros((height, width), np.uint8)
     for y in range(height):
@@ -25,7 +30,7 @@ def _centres(inside: np.ndarray, h: np.ndarray, v: np.ndarray, CENTRE, slope) ->
             if inside[y, x] and h[y, x] ** 2 + v[y, x] ** 2 < CENTRE**2:
                 rise_h = h[y, min(x + 1, width - 1)] - h[y, max(x - 1, 0)]
                 rise_v = v[min(y + 1, height - 1), x] - v[max(y - 1, 0), x]
-                out[y, x] = rise_h > slope and rise_v > slope
+                out[y, x] = rise_h > 0 and rise_v > 0
     return out
 
 
@@ -91,14 +96,43 @@ def _sums(labels: np.ndarray, n: int, logit: np.ndarray, types: np.ndarray, stri
     return sums
 
 
-def separate(
-    maps: np.ndarray, types: np.ndarray, stride: int, centre=CENTRE, slope=0.0, thr=0.0, area=MIN_AREA_PX, conf=0.8
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    logit, h, v = maps
-    inside = logit > thr
-    n, labels = cv2.connectedComponents(_centres(inside, h, v, centre, slope), connectivity=4)
+@numba.njit(cache=True, nogil=True)
+def _borders(labels: np.ndarray, h: np.ndarray, v: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel edge between two labels: the pair as one number, and how far the distance map falls across it."""
+    height, width = labels.shape
+    pairs, falls = [0], [0.0]
+    for y in range(height - 1):
+        for x in range(width - 1):
+            here, right, below = labels[y, x], labels[y, x + 1], labels[y + 1, x]
+            if here and right and right != here:
+                pairs.append(min(here, right) * n + max(here, right))
+                falls.append(h[y, max(x - 2, 0)] - h[y, min(x + 3, width - 1)])
+            if here and below and below != here:
+                pairs.append(min(here, below) * n + max(here, below))
+                falls.append(v[max(y - 2, 0), x] - v[min(y + 3, height - 1), x])
+    return np.array(pairs), np.array(falls)
+
+
+def _joined(labels: np.ndarray, h: np.ndarray, v: np.ndarray, n: int) -> np.ndarray:
+    """The nucleus that each label is part of. A large or pale one can have two centres, with no real border between."""
+    pairs, falls = _borders(labels, h, v, n)
+    pairs, which = np.unique(pairs, return_inverse=True)
+    weak = pairs[np.bincount(which, falls) < MIN_FALL * np.bincount(which)]
+    return connected_components(coo_array((np.ones(len(weak)), np.divmod(weak, n)), (n, n)), directed=False)[1]
+
+
+def separate(maps: np.ndarray, types: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A label image, and for labels 1..n the mean nucleus probability and the mean probability of each type.
+
+    `maps` holds the nucleus logit and the two distances. `types` has one cell for every `stride` pixels each way.
+    """
+    logit, inside = maps[0], maps[0] > 0
+    h, v = (cv2.GaussianBlur(distances, (5, 5), 1) for distances in maps[1:])
+    n, labels = cv2.connectedComponents(_centres(inside, h, v), connectivity=4)
     _grow(labels, _walk(labels, inside, h, v), inside)
-    sums = _sums(labels, n, logit, types, stride)
-    keep = (sums[:, 0] >= area) & (sums[:, 1] >= conf * sums[:, 0])
+    nucleus = _joined(labels, h, v, n)
+    sums = np.zeros((nucleus.max() + 1, 2 + types.shape[2]))
+    np.add.at(sums, nucleus, _sums(labels, n, logit, types, stride))
+    keep = (sums[:, 0] >= MIN_AREA_PX) & (sums[:, 1] >= MIN_CONFIDENCE * sums[:, 0])
     means = sums[keep, 1:] / sums[keep, :1]
-    return (np.cumsum(keep, dtype=np.int32) * keep)[labels], means[:, 0], means[:, 1:]
+    return (np.cumsum(keep, dtype=np.int32) * keep)[nucleus].take(labels), means[:, 0], means[:, 1:]

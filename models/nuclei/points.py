@@ -12,7 +12,9 @@ DOUBT_RADIUS_PX = 14
 
 
 def outline_points(image: LabelledImage, segmenter: Segmenter) -> LabelledImage:
-    """Keeps each outline that holds exactly one centre, with that centre's type. All disagreement is left unlabelled."""
+    """Keeps each outline that holds exactly one centre, with that centre's type. All disagreement is left
+    unlabelled.
+    """
     assert image.points is not None
     labels = segmenter(image.rgb).labels
     x, y = (np.clip(image.points[:, axis], 0, labels.shape[1 - axis] - 1) for axis in (0, 1))

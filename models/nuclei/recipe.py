@@ -9,7 +9,7 @@ import torch
 
 from lymphlake.errors import Refusal
 from lymphlake.keys import content_key
-from lymphlake.models.hub import locate_weights
+from lymphlake.models.hub import IMAGENET_WEIGHTS, locate_weights
 from lymphlake.models.nuclei.compact import CompactNet
 from lymphlake.models.nuclei.labelled import LabelledImage
 from lymphlake.models.nuclei.metrics import score_image
@@ -17,7 +17,6 @@ from lymphlake.models.nuclei.points import outline_points
 from lymphlake.models.nuclei.segmenter import Segmenter
 from lymphlake.models.nuclei.training import Trainer, batches
 from lymphlake.models.nuclei.weights import Weights, load_network, save_network
-from lymphlake.models.resnet import IMAGENET_WEIGHTS
 from lymphlake.progress import progress
 
 HELD_OUT_SHARE = 0.1

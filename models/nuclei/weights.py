@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import pickle
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING
 from safetensors import SafetensorError
 
 from lymphlake.errors import Refusal
+from lymphlake.keys import file_id
 from lymphlake.models.hub import locate_weights
 
 if TYPE_CHECKING:
@@ -53,8 +53,7 @@ def find_weights(source: str | None = None, cell_types: Sequence[str] = ()) -> W
         raise Refusal(
             f"{source}: no such weights. Give a file, owner/repository/file, or one of {', '.join(OFFICIAL)}."
         )
-    with file.open("rb") as stream:
-        return Weights(file, f"{file.stem}@{hashlib.file_digest(stream, 'sha256').hexdigest()[:12]}", tuple(cell_types))
+    return Weights(file, file_id(file, file.stem), tuple(cell_types))
 
 
 def _read_state(file: Path) -> dict[str, Tensor]:
@@ -63,7 +62,7 @@ def _read_state(file: Path) -> dict[str, Tensor]:
 
     with file.open("rb") as stream:
         is_safetensors = stream.read(9)[8:] == b"{"
-    stored = load_file(file) if is_safetensors else torch.load(file, "cpu", weights_only=True)
+    stored: dict = load_file(file) if is_safetensors else torch.load(file, "cpu", weights_only=True)
     state = {name.removeprefix("module."): value for name, value in stored.get("desc", stored).items()}
     return {name: value for name, value in state.items() if not name.startswith("upsample2x")}
 

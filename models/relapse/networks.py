@@ -45,6 +45,7 @@ class RelapseNet(nn.Module):
 
     def __init__(self, n_tile_features: int, n_clinical: int = 0) -> None:
         super().__init__()
+        self.sizes = (n_tile_features, n_clinical)
         self.pool, self.is_fused = GatedAttention(n_tile_features), n_clinical > 0
         if self.is_fused:
             self.embed = nn.Sequential(nn.Linear(n_clinical, CLINICAL_WIDTH), nn.Tanh())

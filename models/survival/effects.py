@@ -40,11 +40,7 @@ def leading_components(blocks: Sequence[pd.DataFrame], n_events: int) -> np.ndar
     """One principal component for every ten events. No outcome chooses them, so a test of them keeps its size."""
     x = np.hstack([Scaler.fit(block)(block) for block in blocks])
     variance, vectors = np.linalg.eigh(x @ x.T if x.shape[1] > len(x) else x.T @ x)
-    top = (
-        np.flatnonzero(variance > 1e-8 * variance[-1])[::-1][: max(1, n_events // EVENTS_PER_COMPONENT)]
-        if x.size
-        else []
-    )
+    top = np.flatnonzero(variance > 1e-8 * variance.max(initial=0))[::-1][: max(1, n_events // EVENTS_PER_COMPONENT)]
     return vectors[:, top] * np.sqrt(len(x)) if x.shape[1] > len(x) else x @ vectors[:, top]
 
 
@@ -60,7 +56,9 @@ def likelihood_ratio(base: np.ndarray, added: np.ndarray, outcome: Outcome) -> E
 
 
 def screen(block: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
-    """Rows of `feature_screens`: each feature's hazard ratio for one standard deviation, on the patients who have it."""
+    """Rows of `feature_screens`: each feature's hazard ratio for one standard deviation, on the patients who have
+    it.
+    """
     rows = []
     for term, values in zip(block.columns, block.to_numpy(float).T, strict=True):
         known = np.isfinite(values)

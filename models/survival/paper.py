@@ -55,7 +55,8 @@ def optimism_corrected(
             optimism.append(on_resample - on_everyone)
     if len(optimism) < refits / 2:
         raise NotConverged(
-            f"{refits - len(optimism)} of {refits} bootstrap refits did not converge: {x.shape[1]} predictors are too many for {event.sum()} events."
+            f"{refits - len(optimism)} of {refits} bootstrap refits did not converge: "
+            f"{x.shape[1]} predictors are too many for {event.sum()} events."
         )
     counts = np.vstack([np.ones(len(x)), counts])
     own, *resampled = pairs.concordance(x @ beta, counts * event, counts) - np.nanmean(optimism)

@@ -147,7 +147,7 @@ class CoxProblem:
         for _ in range(MAX_ITERATIONS):
             trial = beta + size * step
             loglik, expected, means = _partial_likelihood(x @ trial, x, weight, self._event, *self._runs)
-            value = loglik - (ridge * trial) @ trial / 2 - (0 if lasso is None else lasso @ np.abs(trial))
+            value = float(loglik - (ridge * trial) @ trial / 2 - (0 if lasso is None else lasso @ np.abs(trial)))
             if not value > best - 1e-11:
                 size /= 3
                 continue

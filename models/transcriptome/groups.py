@@ -44,7 +44,10 @@ def outcome_groups(outcome: Outcome, settings: ExpressionSettings) -> tuple[np.n
         short = times[rows] < cut
         deaths = int(outcome.event[rows][short].sum())
         if min(short.sum(), (~short).sum()) < MIN_SIDE or deaths < MIN_DEATHS:
-            why = f"{SPLIT_NAMES[node]} cannot be split: it would set {short.sum()} patients with {deaths} deaths against {(~short).sum()}."
+            why = (
+                f"{SPLIT_NAMES[node]} cannot be split: it would set {short.sum()} patients with {deaths} deaths "
+                f"against {(~short).sum()}."
+            )
             if not node:
                 raise CannotFit(why)
             notes.append(f"{why} The group {node} stays whole.")
@@ -57,7 +60,8 @@ def outcome_groups(outcome: Outcome, settings: ExpressionSettings) -> tuple[np.n
             )
     if settings.early_censoring == "median" and kaplan_meier(outcome.years, outcome.event).values[-1] > 0.5:
         notes.append(
-            "Median survival is never reached, so each censored patient was given the mean survival, or their own follow-up if longer."
+            "Median survival is never reached, so each censored patient was given the mean survival, or "
+            "their own follow-up if longer."
         )
     return groups, margins, notes
 
@@ -89,7 +93,9 @@ class Split:
 
 
 class SurvivalGroups:
-    """The score is the first split's log odds of short survival. The curve, the groups and the genes come from `fit`'s patients."""
+    """The score is the first split's log odds of short survival. The curve, the groups and the genes come from
+    `fit`'s patients.
+    """
 
     def __init__(self, settings: ExpressionSettings, horizons: Sequence[float], seed: int = 0) -> None:
         self.settings, self.horizons, self.seed, self.notes = settings, horizons, seed, list[str]()

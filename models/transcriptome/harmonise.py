@@ -25,7 +25,8 @@ def _moments(values: np.ndarray) -> np.ndarray:
 class Harmoniser:
     """A training cohort is scaled by its training patients' mean and SD, and a new cohort by its own.
 
-    Under 20 patients give no trustworthy mean, so each is instead mapped alone, by rank, onto the largest training cohort.
+    Under 20 patients give no trustworthy mean, so each is instead mapped alone, by rank, onto the largest training
+    cohort.
     """
 
     genes: pd.Index

@@ -39,7 +39,7 @@ class Outcome:
         return np.zeros(len(self), int) if self.cohort is None else pd.factorize(self.cohort, sort=True)[0]
 
     def take(self, rows: np.ndarray) -> "Outcome":
-        return Outcome(*(None if part is None else part[rows] for part in (self.event, self.time, self.cohort)))
+        return Outcome(self.event[rows], *(None if part is None else part[rows] for part in (self.time, self.cohort)))
 
 
 @dataclass(frozen=True)

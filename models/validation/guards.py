@@ -39,7 +39,8 @@ def _column_notes(block: pd.DataFrame, event: np.ndarray) -> Iterator[tuple[str,
     if separating := [name for name in flags if block[name][event].nunique() < 2]:
         yield (
             "separating",
-            f"Every event falls in one level of these, so only the penalty keeps their effect finite: {_listed(separating)}.",
+            "Every event falls in one level of these, so only the penalty keeps their effect finite: "
+            f"{_listed(separating)}.",
         )
 
 

@@ -24,7 +24,9 @@ def stability(final: pd.Series, folds: Sequence[pd.Series]) -> pd.DataFrame:
 
 
 class PermutationImportance:
-    """Given each fold's fit and its test patients, finds the discrimination lost by shuffling each column among them."""
+    """Given each fold's fit and its test patients, finds the discrimination lost by shuffling each column among
+    them.
+    """
 
     def __init__(self, block: str, seed: int) -> None:
         self.block, self.rng, self.losses = block, np.random.default_rng(seed), defaultdict[str, list[float]](list)

@@ -13,6 +13,27 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 MAX_SETTINGS_BYTES = 1 << 20
 
 
+class _Loader(yaml.BaseLoader):
+    """Every scalar stays text until its model types it, so that an id such as 007 or NO is as it was typed."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict:
+        """Messages give lines to add, so a key may well come twice. YAML's way, to forget the first, would lose one."""
+        merged: dict = {}
+        for key_node, value_node in node.value:
+            if value_node.value != "":
+                merged = _merged(merged, {str(key_node.value): self.construct_object(value_node, deep=True)})
+        return merged
+
+
+def _merged(first: dict, second: dict) -> dict:
+    for key in first.keys() & second.keys():
+        if isinstance(first[key], dict) and isinstance(second[key], dict):
+            second = second | {key: _merged(first[key], second[key])}
+        elif first[key] != second[key]:
+            raise yaml.YAMLError(f"{key} is set twice, differently.")
+    return first | second
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -24,9 +45,8 @@ class Settings(BaseModel):
         if file.stat().st_size > MAX_SETTINGS_BYTES:
             raise Refusal(f"{file.name}: is over the limit of 1 MB for settings.")
         try:
-            # Every scalar is loaded as text and typed by the model, so that an id such as 007 or NO stays as typed.
             text = str(from_path(file, cp_isolation=ENCODINGS, threshold=1).best())
-            return cls.model_validate(yaml.load(text, yaml.BaseLoader) or {})
+            return cls.model_validate(yaml.load(text, _Loader) or {})
         except (yaml.YAMLError, RecursionError) as error:
             raise Refusal(f"{file.name}: is not valid YAML: {' '.join(str(error).split())}") from error
         except ValidationError as error:

@@ -46,13 +46,19 @@ def demo(tmp_path_factory, resnet_folder):
 def test_the_demo_finds_what_was_planted_and_nothing_where_nothing_was(demo):
     lake, output = demo
     assert "synthetic" in output
-    query = "select ci_low > 0.5 from model_metrics where analysis = ? and model = ? and protocol = 'cross_validated' and metric in ('c_index', 'auroc') and versus is null"
+    query = (
+        "select ci_low > 0.5 from model_metrics where analysis = ? and model = ? and protocol = "
+        "'cross_validated' and metric in ('c_index', 'auroc') and versus is null"
+    )
     for model in ("cox_geometry", "survival_groups", "cox_expression", "rr_clinical", "rr_fusion"):
         assert (value(lake, query, "synthetic_planted", model), value(lake, query, "synthetic_null", model)) == (
             True,
             False,
         ), model
-    better = "select analysis from model_comparisons where is_better and protocol = 'cross_validated' and versus = 'ipi' and model = 'cox_ipi_geometry'"
+    better = (
+        "select analysis from model_comparisons where is_better and protocol = 'cross_validated' and versus = "
+        "'ipi' and model = 'cox_ipi_geometry'"
+    )
     assert rows(lake, better) == [("synthetic_planted",)]
     assert value(lake, "select count(*) from model_comparisons where is_better and eval_cohort = 'synthetic_null'") == 0
 

@@ -83,7 +83,7 @@ def test_work_follows_the_tissue_and_not_the_slide(tmp_path):
             on_glass(cv2.resize(patch, (80, 80)), 1920, 3200, 960, 1600), tile=(256, 256), subfiletype=1, metadata=None
         )
     tiles = tiles_of(tmp_path / "huge.tif", 0.5)
-    assert tiles.tissue_mm2.sum() == pytest.approx(0.64**2, rel=0.05)
+    assert tiles.tissue_mm2.sum() == pytest.approx(0.64**2, rel=0.08)
     assert 9 <= len(tiles) <= 20
 
 

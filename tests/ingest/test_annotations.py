@@ -41,16 +41,19 @@ def test_qupath_holes_and_exclusions_are_cut_out(lake, tmp_path):
 
 
 def test_aperio_ellipses_and_the_negative_pen(lake, tmp_path):
-    def region(points, **attributes):
+    def region(points, attribute):
         vertices = "".join(f'<Vertex X="{x}" Y="{y}"/>' for x, y in points)
-        return f"<Region {' '.join(f'{k}={chr(34)}{v}{chr(34)}' for k, v in attributes.items())}><Vertices>{vertices}</Vertices></Region>"
+        return f"<Region {attribute}><Vertices>{vertices}</Vertices></Region>"
 
-    drawn = region([(0, 0), (200, 100)], Type=2) + region([(90, 40), (110, 40), (110, 60), (90, 60)], NegativeROA=1)
+    drawn = region([(0, 0), (200, 100)], 'Type="2"')
+    drawn += region([(90, 40), (110, 40), (110, 60), (90, 60)], 'NegativeROA="1"')
     [(label, shape)] = regions(
         lake,
         tmp_path,
         {
-            "annotations/a.xml": f'<Annotations><Annotation Name="Tumour"><Regions>{drawn}</Regions></Annotation></Annotations>'
+            "annotations/a.xml": (
+                f'<Annotations><Annotation Name="Tumour"><Regions>{drawn}</Regions></Annotation></Annotations>'
+            )
         },
     )
     assert label == "Tumour"
@@ -59,7 +62,10 @@ def test_aperio_ellipses_and_the_negative_pen(lake, tmp_path):
 
 def test_asap_with_decimal_commas_and_a_crossed_outline(lake, tmp_path):
     points = "".join(f'<Coordinate X="{x},0" Y="{y},0"/>' for x, y in [(0, 0), (10, 10), (10, 0), (0, 10)])
-    xml = f'<ASAP_Annotations><Annotations><Annotation Type="Polygon" PartOfGroup="t"><Coordinates>{points}</Coordinates></Annotation></Annotations></ASAP_Annotations>'
+    xml = (
+        '<ASAP_Annotations><Annotations><Annotation Type="Polygon" '
+        f'PartOfGroup="t"><Coordinates>{points}</Coordinates></Annotation></Annotations></ASAP_Annotations>'
+    )
     assert [(label, shape.area) for label, shape in regions(lake, tmp_path, {"annotations/a.xml": xml})] == [("t", 50)]
 
 

@@ -68,6 +68,15 @@ def test_a_value_that_is_dropped_is_reported_with_its_row(tmp_path):
     assert 'row 3, column "ECOG": "8"' in messages(column(tmp_path, "ECOG", ["1", "8"], "ecog")[1], "warning")
 
 
+def test_lines_added_to_cohort_yaml_join_those_already_there(tmp_path):
+    settings = "slides:\nclinical:\n  values: {os_event: {0: true, 1: false}}\nclinical:\n  values: {sex: {1: male}}\n"
+    files = {"clinical.csv": "id,sex,os_years,status\na,1,2,0\n", "cohort.yaml": settings}
+    table = read(write(tmp_path, files), "clinical")[0]["clinical"]
+    assert (table.sex[0], table.os_event[0]) == ("male", 1)
+    with pytest.raises(Refusal, match="twice"):
+        read(write(tmp_path, {"cohort.yaml": settings + "  values: {os_event: {0: false}}"}), "clinical")
+
+
 def test_stated_codes_are_missing(tmp_path):
     assert column(tmp_path, "age", ["99", "50"], "age_years", missing={"age": [99]})[0] == [None, 50]
 

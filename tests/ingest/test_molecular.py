@@ -45,7 +45,8 @@ def test_doubtful_genes_are_reported_and_never_merged_silently(lake, tmp_path):
 
 
 def test_an_hgnc_table_resolves_only_what_is_certain(lake, tmp_path):
-    hgnc = "symbol\tprev_symbol\tensembl_gene_id\nMYC\t\tENSG00000136997\nKMT2D\tMLL2\t\nKMT2B\tMLL2\t\nSEPTIN9\tSEPT9|MSF\t\n"
+    hgnc = "symbol\tprev_symbol\tensembl_gene_id\nMYC\t\tENSG00000136997\nKMT2D\tMLL2\t\n"
+    hgnc += "KMT2B\tMLL2\t\nSEPTIN9\tSEPT9|MSF\t\n"
     found = expression(
         lake,
         tmp_path,
@@ -98,7 +99,10 @@ def test_a_folder_has_a_file_for_each_sample(lake, tmp_path):
 
 
 def test_not_sequenced_differs_from_wild_type(lake, tmp_path):
-    maf = "#version 2.4\nHugo_Symbol\tTumor_Sample_Barcode\tVariant_Classification\nTP53\ta\tMissense_Mutation\nTP53\tb\tSilent\n"
+    maf = (
+        "#version "
+        "2.4\nHugo_Symbol\tTumor_Sample_Barcode\tVariant_Classification\nTP53\ta\tMissense_Mutation\nTP53\tb\tSilent\n"
+    )
     load(lake, write(tmp_path / "maf", {"clinical.csv": CLINICAL, "mutations.maf": maf}))
     load(
         lake,

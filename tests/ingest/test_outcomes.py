@@ -145,7 +145,8 @@ def test_an_unreadable_date_of_death_is_still_a_death(tmp_path):
 
 
 def test_the_gdc_export_has_a_row_for_each_treatment(tmp_path):
-    header = "case_id\tcase_submitter_id\tdemographic.vital_status\tdays_to_death\tdays_to_last_follow_up\tage_at_diagnosis\tgender\ttreatment_type\n"
+    header = "case_id\tcase_submitter_id\tdemographic.vital_status\tdays_to_death\t"
+    header += "days_to_last_follow_up\tage_at_diagnosis\tgender\ttreatment_type\n"
     body = "".join(
         f"u1\tTCGA-A\tDead\t730.5\t100\t21915\tmale\t{t}\nu2\tTCGA-B\tAlive\t'--\t1461\t'--\tfemale\t{t}\n"
         for t in ("Drug", "Radiation")

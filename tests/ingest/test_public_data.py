@@ -32,7 +32,8 @@ def test_a_download_loads(lake, data, tmp_path, source, settings, counts):
     assert (
         value(
             lake,
-            "select count(*) from patients where greatest(albumin_g_l, leukocytes_1e9_l, lymphocytes_1e9_l, haemoglobin_g_l) > 250 or ecog > 4",
+            "select count(*) from patients where greatest(albumin_g_l, leukocytes_1e9_l, lymphocytes_1e9_l, "
+            "haemoglobin_g_l) > 250 or ecog > 4",
         )
         == 0
     )

@@ -131,6 +131,8 @@ def test_numbers_survive_either_notation(number):
 def test_a_comma_that_could_be_either_is_not_guessed():
     with pytest.raises(AmbiguousNumber):
         Notation.of(["1,234", "856"]).number("1,234")
+    with pytest.raises(AmbiguousNumber):
+        Notation.of(["1.234", "856"], separator=";").number("1.234")
     assert Notation.of(["2.5"]).number("1,234") == 1234
     assert Notation.of(["2,5"]).number("1,234") == 1.234
 

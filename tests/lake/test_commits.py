@@ -28,7 +28,10 @@ CONTRACT = {
     "expression": "cohort sample_id patient_id gene value unit",
     "mutations": "cohort patient_id gene",
     "data_issues": "cohort severity file row column message",
-    "model_metrics": "analysis model endpoint protocol eval_cohort metric horizon_years versus value ci_low ci_high n_patients n_events",
+    "model_metrics": (
+        "analysis model endpoint protocol eval_cohort metric horizon_years versus value ci_low ci_high "
+        "n_patients n_events"
+    ),
     "predictions": "analysis model endpoint protocol eval_cohort patient_id score label",
 }
 
@@ -48,7 +51,10 @@ def test_an_empty_lake_has_every_view_typed_and_described(tmp_path):
     assert connection.sql(
         "select typeof(any_value(os_event)), typeof(any_value(patient_id)) from outcomes"
     ).fetchall() == [("BOOLEAN", "VARCHAR")]
-    undescribed = "select table_name, column_name from duckdb_columns() where database_name = 'lake' and schema_name = 'main' and comment is null"
+    undescribed = (
+        "select table_name, column_name from duckdb_columns() "
+        "where database_name = 'lake' and schema_name = 'main' and comment is null"
+    )
     assert connection.sql(undescribed).fetchall() == []
 
 
@@ -68,7 +74,10 @@ def test_a_write_must_fit_its_schema(lake, bad, why):
 
 def test_a_plain_client_never_fails_or_sees_half_a_commit_under_two_writers(lake):
     commit_patients(lake, "first", 1)
-    script = "import sys; from tests.lake.test_commits import *\nfor n in range(1, 16): commit_patients(Lake(sys.argv[1]), sys.argv[2], n)"
+    script = (
+        "import sys; from tests.lake.test_commits import *\nfor n in range(1, 16): "
+        "commit_patients(Lake(sys.argv[1]), sys.argv[2], n)"
+    )
     writers = [subprocess.Popen([sys.executable, "-c", script, lake.root, name]) for name in "ab"]
     seen = set()
     while any(writer.poll() is None for writer in writers):
@@ -141,6 +150,7 @@ def test_names_and_ids_stay_text(lake, tmp_path):
         )
     found = rows(
         lake,
-        "select cohort, list(patient_id order by value) from patients join features using (cohort, patient_id) group by all order by all",
+        "select cohort, list(patient_id order by value) from patients "
+        "join features using (cohort, patient_id) group by all order by all",
     )
     assert found == [(name, ["007", "7", "1e3", "NA"]) for name in ("'; drop view patients; --", "2024", "abc")]

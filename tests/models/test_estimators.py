@@ -1,10 +1,15 @@
 """One contract for every estimator, and the engine that holds them to it."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+from safetensors.numpy import save_file
 
+from lymphlake.errors import Refusal
 from lymphlake.models.catalogue import catalogue
+from lymphlake.models.saving import load_model, save_model
 from lymphlake.models.settings import ModelSettings
 from lymphlake.models.survival.penalised import PenalisedCox
 from lymphlake.models.validation.batches import check_batches
@@ -34,7 +39,7 @@ def everything(timed, n=160):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_model_ranks_risk_repeats_itself_and_scores_each_patient_alone(name):
+def test_a_model_ranks_risk_repeats_itself_and_scores_each_patient_alone_and_once_saved(name, tmp_path):
     data = everything("os" in MODELS[name].endpoints)
     train, test = data.take(np.arange(110)), data.take(np.arange(110, 160))
     first, again = (MODELS[name].make().fit(train.inputs, train.outcome) for _ in range(2))
@@ -42,6 +47,8 @@ def test_a_model_ranks_risk_repeats_itself_and_scores_each_patient_alone(name):
     assert Judge.of(test.outcome, []).concordance(prediction.score) > 0.65
     assert (again.predict(test.inputs).score == prediction.score).all()
     assert first.predict(test.take(np.array([3])).inputs).score == pytest.approx(prediction.score[3], abs=1e-6)
+    save_model(first, tmp_path / "model")
+    assert (load_model(tmp_path / "model").predict(test.inputs).score == prediction.score).all()
     assert prediction.score[prediction.high].min() > prediction.score[~prediction.high].max()
     assert ((prediction.risk >= 0) & (prediction.risk <= 1)).all()
 
@@ -50,6 +57,13 @@ def test_a_model_ranks_risk_repeats_itself_and_scores_each_patient_alone(name):
 def test_a_fold_with_one_class_is_refused(name):
     with pytest.raises(CannotFit, match="both classes"):
         MODELS[name].make().fit(everything(False, 20).inputs, Outcome(np.zeros(20, bool)))
+
+
+def test_a_saved_model_can_name_no_other_code(tmp_path):
+    for name in ("subprocess:Popen", "lymphlake.models.saving:Path"):
+        save_file({}, tmp_path / "model", {"estimator": json.dumps({"class": name, "arguments": ["true"]})})
+        with pytest.raises(Refusal, match="no class"):
+            load_model(tmp_path / "model")
 
 
 class Spy:

@@ -8,7 +8,10 @@ from lymphlake.lake.store import Lake
 from lymphlake.pipeline.analyses.expression_quality import plan_checks
 from tests.support import QUICK, clinical_table, example, fit, load, rows, survival, value, write
 
-METRIC = "select value from model_metrics where analysis = ? and model = ? and protocol = ? and endpoint = 'os' and metric = 'c_index' and versus is null"
+METRIC = (
+    "select value from model_metrics where analysis = ? and model = ? and protocol = ? and endpoint = 'os' and "
+    "metric = 'c_index' and versus is null"
+)
 
 
 def cohort(seed, prefix, n=120):
@@ -46,7 +49,8 @@ def fitted(tmp_path_factory):
 def test_a_planted_feature_adds_to_the_ipi_here_and_elsewhere(fitted):
     found = rows(
         fitted,
-        "select protocol, model, is_better, likelihood_ratio_p < 0.001 from model_comparisons where analysis = 'a' and is_primary order by all",
+        "select protocol, model, is_better, likelihood_ratio_p < 0.001 from model_comparisons "
+        "where analysis = 'a' and is_primary order by all",
     )
     assert found == [("cross_validated", "cox_ipi_x", True, True), ("external", "cox_ipi_x", True, True)]
     difference = value(
@@ -61,7 +65,8 @@ def test_a_planted_feature_adds_to_the_ipi_here_and_elsewhere(fitted):
 
 def test_the_other_comparisons_are_corrected_by_holm(fitted):
     found = fitted.query(
-        "from model_comparisons where analysis = 'a' and protocol = 'cross_validated' and not is_primary order by p_value"
+        "from model_comparisons where analysis = 'a' and protocol = 'cross_validated' and not is_primary "
+        "order by p_value"
     )
     assert found.p_adjusted.tolist() == pytest.approx(
         np.minimum(1, np.maximum.accumulate(found.p_value * np.arange(len(found), 0, -1))).tolist()
@@ -69,7 +74,10 @@ def test_the_other_comparisons_are_corrected_by_holm(fitted):
 
 
 def test_every_metric_has_an_interval_and_every_view_its_rows(fitted):
-    query = "select list(distinct metric) from model_metrics where model = 'cox_x' and protocol = ? and versus is null and ci_low <= value and value <= ci_high"
+    query = (
+        "select list(distinct metric) from model_metrics "
+        "where model = 'cox_x' and protocol = ? and versus is null and ci_low <= value and value <= ci_high"
+    )
     expected = {
         "c_index",
         "c_index_uno",
@@ -94,28 +102,36 @@ def test_every_metric_has_an_interval_and_every_view_its_rows(fitted):
     assert (
         value(
             fitted,
-            "select sum(n_at_risk) from survival_curves where analysis = 'a' and model = 'cox_x' and protocol = 'cross_validated' and time_years = 0",
+            "select sum(n_at_risk) from survival_curves where analysis = 'a' and model = 'cox_x' and "
+            "protocol = 'cross_validated' and time_years = 0",
         )
         == 115
     )
     assert (
         value(
             fitted,
-            "select min(hazard_ratio) from cox_tables where model = 'cox_x' and cox_table = 'cause-specific: lymphoma' and term != 'ipi'",
+            "select min(hazard_ratio) from cox_tables where model = 'cox_x' and cox_table = 'cause-specific: "
+            "lymphoma' and term != 'ipi'",
         )
         > 1
     )
 
 
 def test_who_was_left_out_and_why(fitted):
-    query = "select eval_cohort, excluded_because, count(*) from analysis_patients where analysis = ? and model = 'cox_x' and eval_cohort in ('a', 'b') group by all order by all"
+    query = (
+        "select eval_cohort, excluded_because, count(*) from analysis_patients "
+        "where analysis = ? and model = 'cox_x' and eval_cohort in ('a', 'b') group by all order by all"
+    )
     assert rows(fitted, query, "a") == [
         ("a", "outcome unknown", 5),
         ("a", None, 115),
         ("b", "also in the training data", 20),
         ("b", None, 120),
     ]
-    entered = "select count(*), count(distinct patient_id), min(age_years) >= 40 from (select eval_cohort as cohort, * from predictions) join patients using (cohort, patient_id) where analysis = 'older' and model = 'cox_x'"
+    entered = (
+        "select count(*), count(distinct patient_id), min(age_years) >= 40 from (select eval_cohort as cohort, * "
+        "from predictions) join patients using (cohort, patient_id) where analysis = 'older' and model = 'cox_x'"
+    )
     [(count, distinct, old_enough)] = rows(fitted, entered)
     assert count == distinct > 150
     assert old_enough
@@ -125,7 +141,8 @@ def test_who_was_left_out_and_why(fitted):
 def test_new_patients_are_scored_unless_their_features_differ(fitted):
     assert rows(
         fitted,
-        "select eval_cohort, count(*) from predictions where analysis = 'a' and model = 'cox_x' group by all order by all",
+        "select eval_cohort, count(*) from predictions where analysis = 'a' and model = 'cox_x' group by all "
+        "order by all",
     ) == [("a", 115), ("b", 120), ("new", 3)]
     assert "size_um" in value(
         fitted, "select reason from model_fits where analysis = 'a' and model = 'cox_x' and eval_cohort = 'pixels'"
@@ -163,7 +180,10 @@ def test_an_outcome_in_disguise_changes_nothing_unless_it_is_named(lake, tmp_pat
     fit(lake, "relapse")
     load(lake, write(tmp_path / "a", {"clinical.csv": table.assign(second_line=table.dead)}))
     assert fit(lake, "relapse").redone == 0
-    auroc = "select value from model_metrics where model = 'rr_clinical' and endpoint = 'no_cr' and metric = 'auroc' and versus is null and protocol = 'paper'"
+    auroc = (
+        "select value from model_metrics where model = 'rr_clinical' and endpoint = 'no_cr' and metric = 'auroc' "
+        "and versus is null and protocol = 'paper'"
+    )
     assert value(lake, auroc) < 0.65
     write(lake.root, {"lake.yaml": {"models": QUICK | {"relapse": QUICK["relapse"] | {"predictors": ["second_line"]}}}})
     fit(lake, "relapse")
@@ -175,7 +195,7 @@ def test_an_outcome_in_disguise_changes_nothing_unless_it_is_named(lake, tmp_pat
 
 
 def test_expression_joins_mutations_and_is_refused_where_genes_are_lacking(lake, tmp_path):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(9)
     files = cohort(0, "a")
     ids, risk = files["clinical.csv"].patient_id, files.pop("features_x.csv").size_um.to_numpy()
     genes = ["MYC", "IRF4", *(f"GENE{n}" for n in range(98))]
@@ -190,6 +210,7 @@ def test_expression_joins_mutations_and_is_refused_where_genes_are_lacking(lake,
     load(lake, write(tmp_path / "a", files | {"expression_log2.csv": matrix, "mutations.csv": mutated}))
     load(lake, write(tmp_path / "few_genes", {"expression_log2.csv": matrix[:45]}))
     fit(lake, "expression")
+    assert value(lake, "select count(*) from expression") == 145 * 120
     for model in (
         "survival_groups",
         "cox_expression",

@@ -94,7 +94,8 @@ def test_patient_figures_are_those_of_their_nuclei(lake, tmp_path):
     for name, members in populations.items():
         found = rows(
             lake,
-            "select n_nuclei, mean, sd from patient_morphometry where patient_id = 'a' and feature = 'esf' and population = ?",
+            "select n_nuclei, mean, sd from patient_morphometry "
+            "where patient_id = 'a' and feature = 'esf' and population = ?",
             name,
         )
         assert found == [pytest.approx((len(members), members.esf.mean(), members.esf.std()), rel=1e-5)]

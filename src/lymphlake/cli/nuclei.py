@@ -8,6 +8,7 @@ import typer
 
 from lymphlake.cli.options import LakeOption, open_lake
 from lymphlake.errors import Refusal
+from lymphlake.models.hub import IMAGENET_WEIGHTS
 
 Mpp = Annotated[float | None, typer.Option(min=0.05, max=20, help="µm per pixel, in place of what the files state.")]
 
@@ -62,7 +63,7 @@ def train_nuclei(
     exclude: Annotated[list[str] | None, typer.Option(help="A group (patient or slide) to leave out.")] = None,
     imagenet: Annotated[
         str, typer.Option(help="ResNet18 weights to start from: a hub name or a folder.")
-    ] = "timm/resnet18.tv_in1k",
+    ] = IMAGENET_WEIGHTS,
     seed: int = 0,
 ) -> None:
     """Train or fine-tune the nucleus network. Some images are held out, and scored before and after.

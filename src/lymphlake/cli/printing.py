@@ -23,17 +23,21 @@ MAIN_MODELS = [
 ]
 HEADLINE = """
     with scores as (
-        from model_metrics where metric in ('c_index', 'auroc') and versus is null and endpoint != 'pfs' and analysis in $1 and model in $2
+        from model_metrics where metric in ('c_index', 'auroc') and versus is null and endpoint != 'pfs'
+        and analysis in $1 and model in $2
     ),
     elsewhere as (
-        select analysis, model, endpoint, string_agg(format('{} {:.2f}', eval_cohort, value), ', ' order by eval_cohort) as external
+        select analysis, model, endpoint, string_agg(format('{} {:.2f}', eval_cohort, value), ', '
+        order by eval_cohort) as external
         from scores where protocol = 'external' group by all
     )
     select
         analysis, model, endpoint,
         format('{}/{}', s.n_events, s.n_patients) as "events",
-        format('{} {:.3f} ({:.2f} to {:.2f})', if(s.metric = 'auroc', 'AUROC', 'C'), value, s.ci_low, s.ci_high) as "cross-validated",
-        format('{:+.3f} ({:+.2f} to {:+.2f}){}', difference, c.ci_low, c.ci_high, if(is_better, ' *', '')) as "less the IPI's",
+        format('{} {:.3f} ({:.2f} to {:.2f})', if(s.metric = 'auroc', 'AUROC', 'C'), value, s.ci_low, s.ci_high) as
+        "cross-validated",
+        format('{:+.3f} ({:+.2f} to {:+.2f}){}', difference, c.ci_low, c.ci_high, if(is_better, ' *', '')) as "less
+        the IPI's",
         external
     from scores as s
     left join (from model_comparisons where versus = 'ipi') as c using (analysis, model, endpoint, protocol)
@@ -72,10 +76,12 @@ def print_cohort(lake: Lake, cohort: str, severities: Sequence[str] = ("error", 
             "select coalesce(sum(n_nuclei), 0)::bigint as n from cell_counts where cohort = ?", cohort
         ).n
         print(
-            f"  slides: {', '.join(f'{n:,} {status}' for status, n in slides.to_numpy())}{f'; {nuclei:,} nuclei' * bool(nuclei)}"
+            "  slides: "
+            f"{', '.join(f'{n:,} {status}' for status, n in slides.to_numpy())}{f'; {nuclei:,} nuclei' * bool(nuclei)}"
         )
     issues = lake.query(
-        'select severity, file, row, "column", message from data_issues where cohort = ? order by row nulls first, file nulls first, message',
+        'select severity, file, row, "column", message from data_issues where cohort = ? '
+        "order by row nulls first, file nulls first, message",
         cohort,
     )
     for severity in severities:
@@ -91,7 +97,8 @@ def print_results(lake: Lake, analyses: Sequence[str]) -> bool:
     """The main models' held-out results. Returns whether any fit failed."""
     if len(rows := lake.query(HEADLINE, [*analyses, ""], MAIN_MODELS)):
         print(
-            "\nThe main models, with 95% intervals; * is better than the IPI after correction. All are in model_metrics."
+            "\nThe main models, with 95% intervals; * is better than the IPI after correction. "
+            "All are in model_metrics."
         )
         print_table(rows)
     fits = lake.query(

@@ -57,7 +57,9 @@ def draw_patients(prefix: str, n: int, planted: bool, rng: np.random.Generator) 
 
 
 def draw_fpkm(traits: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Genes by patients. The first 40 follow the patient's gene module; each cohort also shifts every gene its own way."""
+    """Genes by patients. The first 40 follow the patient's gene module; each cohort also shifts every gene its own
+    way.
+    """
     level = np.random.default_rng(0).uniform(2, 8, N_GENES) + rng.normal(0, 0.3, N_GENES)
     log2 = level[:, None] + rng.normal(0, 0.8, (N_GENES, len(traits)))
     log2[:N_MODULE] += 0.9 * np.resize([1, -1], N_MODULE)[:, None] * traits.gene_module.to_numpy()

@@ -99,7 +99,9 @@ class Outlines:
 
 
 def paint(canvas: np.ndarray, shapes: np.ndarray, values: np.ndarray, origin: tuple[int, int] = (0, 0)) -> None:
-    """Gives each pixel of `canvas` whose centre lies in a shape that shape's value. `origin` is the canvas's x and y."""
+    """Gives each pixel of `canvas` whose centre lies in a shape that shape's value. `origin` is the canvas's x and
+    y.
+    """
     limit = np.tile(canvas.shape[::-1], 2)
     boxes = np.clip(np.rint(shapely.bounds(shapes) - np.tile(origin, 2)), 0, limit).astype(int)
     for shape, value, (left, top, right, bottom) in zip(shapes, values, boxes, strict=True):

@@ -82,7 +82,10 @@ def _regions(drawings: list[Drawing], config: AnnotationsConfig, file: str, issu
     regions = [Region(shape, d.label) for shape, d in zip(shapes, drawn, strict=True)]
     regions = [region for region in regions if not included_classes or squashed(region.label) in included_classes]
     if len(classes := {region.label for region in regions}) > 1 and not included_classes:
-        message = f"the classes {some(sorted(classes))} are all measured. To keep to some, add to cohort.yaml:  annotations: {{include: [...]}}"
+        message = (
+            f"the classes {some(sorted(classes))} are all measured. To keep to some, add to cohort.yaml: "
+            f" annotations: {{include: [...]}}"
+        )
         issues.add("warning", file, message)
     return regions or [Region(shapely.Polygon())]
 

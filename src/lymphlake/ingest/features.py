@@ -22,7 +22,9 @@ UNIT_SUFFIX = {"um": "µm", "um2": "µm²", "mm2": "mm²", "deg": "deg", "px": "
 
 
 def feature_files(folder: CohortFolder) -> list[Path]:
-    """`cell_shapes.csv` stands in for a missing geometry file, and the masks in `Cells/` for a missing `cell_shapes.csv`."""
+    """`cell_shapes.csv` stands in for a missing geometry file, and the masks in `Cells/` for a missing
+    `cell_shapes.csv`.
+    """
     files = folder.tables("features")
     if any(_set_name(file) == "geometry" for file in files):
         return files

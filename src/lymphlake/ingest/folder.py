@@ -18,7 +18,7 @@ TABLE = re.compile(r"\.(csv|tsv|txt|tab|xlsx|xlsm|xls|ods|parquet|gct|maf|result
 
 # For each kind, the first group of patterns that matches anything decides.
 CBIOPORTAL = ("data_clinical_patient.*", "data_clinical_sample.*")
-PATTERNS = {
+PATTERNS: dict[str, list[tuple[str, ...]]] = {
     "clinical": [
         CBIOPORTAL,
         ("clinical_data_cleaned.*",),
@@ -95,8 +95,8 @@ class CohortFolder:
         # Beside cBioPortal's files, supplements name the patients in other ways: they are read only when asked for.
         groups = PATTERNS[kind][:2] if named(self.root, *CBIOPORTAL) else PATTERNS[kind]
         for patterns in groups:
-            paths = (path for place in places for path in named(place, *patterns))
-            paths = (path for path in paths if kind == "features" or not path.name.lower().startswith("features"))
+            paths = [path for place in places for path in named(place, *patterns)]
+            paths = [path for path in paths if kind == "features" or not path.name.lower().startswith("features")]
             if files := [
                 f for path in paths for f in walk(path) if TABLE.search(f.name) and "zscore" not in f.name.lower()
             ]:

@@ -63,7 +63,7 @@ def _blocks(file: TableFile, start: int, width: int, issues: Issues) -> Iterator
         yield from csv.open_csv(
             stream,
             csv.ReadOptions(block_size=BLOCK_BYTES, skip_rows=start + 1, column_names=names, encoding=encoding),
-            csv.ParseOptions(delimiter=separator, invalid_row_handler=lambda row: odd.append(row.text) or "skip"),  # type: ignore[func-returns-value]
+            csv.ParseOptions(delimiter=separator, invalid_row_handler=lambda row: odd.append(row.text) or ("skip")),  # type: ignore[func-returns-value]
             csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), null_values=["", "NA"], strings_can_be_null=True
             ),
@@ -74,7 +74,7 @@ def _blocks(file: TableFile, start: int, width: int, issues: Issues) -> Iterator
 
 def _numbers(texts: pa.Array, notation: Notation) -> tuple[np.ndarray, int | None]:
     """The values, and the position of a cell that is neither a number nor missing, if there is one."""
-    if "," not in notation.marks:
+    if "," not in notation.marks and not notation.doubts_points:
         try:
             return pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False), None
         except pa.ArrowInvalid:
@@ -90,7 +90,7 @@ class LargeTable:
     def __init__(self, file: TableFile, decimal: str | None, issues: Issues) -> None:
         self.file, self.issues = file, issues
         self._start, self.header, self.first_rows, self._width = _layout(file)
-        self._notation = Notation.of((cell for row in self.first_rows for cell in row[1:2000]), decimal)
+        self._notation = Notation.of((cell for row in self.first_rows for cell in row[1:2000]), decimal, file.separator)
 
     def blocks(self) -> Iterator[pa.RecordBatch]:
         return _blocks(self.file, self._start, self._width, self.issues)
@@ -103,6 +103,9 @@ class LargeTable:
         except AmbiguousNumber as error:
             raise Refused(self.file.label, str(error)) from error
         if bad is not None:
-            message = f'"{texts[bad].as_py()[:40]}", in the row of {row_names[bad % len(block)]}, is not a number. Correct or empty it.'
+            message = (
+                f'"{texts[bad].as_py()[:40]}", in the row of {row_names[bad % len(block)]}, is not a number. '
+                "Correct or empty it."
+            )
             raise Refused(self.file.label, message, column=self.header[columns[bad // len(block)]])
         return values.reshape(len(columns), -1).T

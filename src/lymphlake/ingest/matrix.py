@@ -26,7 +26,15 @@ GENE_HEADERS = (
     "probeid",
 )
 SAMPLE_HEADERS = ("sample", "samples", "sampleid", "samplename", "patient", "patientid", "tumorsamplebarcode", "caseid")
-ANNOTATION_HEADERS = (*GENE_HEADERS, *SAMPLE_HEADERS, "entrezgeneid", "entrezid", "description", "genetype", "biotype")
+ANNOTATION_HEADERS: tuple[str, ...] = (
+    *GENE_HEADERS,
+    *SAMPLE_HEADERS,
+    "entrezgeneid",
+    "entrezid",
+    "description",
+    "genetype",
+    "biotype",
+)
 ANNOTATION_HEADERS += ("length", "chr", "chromosome", "start", "end", "strand", "classifiername")
 
 
@@ -88,7 +96,8 @@ def read_matrix(file: TableFile, config: AssayConfig, issues: Issues) -> Matrix:
             issues.add(
                 "info",
                 file.label,
-                f"the rows {some(n for n, k in zip(names, keep, strict=True) if not k)} are notes or summaries, and are not read.",
+                f"the rows {some(n for n, k in zip(names, keep, strict=True) if not k)} are notes or "
+                "summaries, and are not read.",
             )
             block, names = block.filter(keep), [name for name, kept in zip(names, keep, strict=True) if kept]
         values = table.numbers(block, numeric, names)

@@ -60,7 +60,10 @@ def _read_gene_table(file: TableFile, config: MutationsConfig, issues: Issues) -
     matrix = read_matrix(file, config, issues)
     codes = {f"{code:g}" for code in np.unique(matrix.values) if not np.isnan(code)}
     if not config.mutated and not codes <= {"0", "1"}:
-        message = f"cannot tell which of the codes {some(sorted(codes))} mean mutated. Add to cohort.yaml:  mutations: {{mutated: [...]}}"
+        message = (
+            f"cannot tell which of the codes {some(sorted(codes))} mean mutated. Add to cohort.yaml:  mutations: "
+            f"{{mutated: [...]}}"
+        )
         raise Refused(file.label, message)
     # Wild types are kept too: they say that the gene was read.
     wide = pd.DataFrame(matrix.values, pd.Index(matrix.genes, name="gene"), matrix.samples)
@@ -74,7 +77,7 @@ def _read_gene_table(file: TableFile, config: MutationsConfig, issues: Issues) -
 
 def read_mutations(folder: CohortFolder, files: Sequence[Path], issues: Issues) -> dict[str, pd.DataFrame]:
     config, genes = folder.config.mutations, GeneNames.of(folder)
-    parts, samples = [], {}
+    parts, samples = [], dict[str, str]()
     for path in files:
         file = TableFile(path, folder.label(path), config.sheet)
         variants, sequenced = (

@@ -85,7 +85,10 @@ def _column_names(file: TableFile, header: list[str], body: dict[int, list[str]]
     if file.is_delimited and longer:
         if len(longer) > len(body) / 2 and max(map(len, body.values())) == len(header) + 1:
             return _column_names(file, ["", *header], body, issues)  # R writes no name over its row names
-        message = "has more cells than the header, so its values may be in the wrong columns. Quote cells that hold the separator."
+        message = (
+            "has more cells than the header, so its values may be in the wrong columns. "
+            "Quote cells that hold the separator."
+        )
         raise Refused(file.label, message, row=longer[0])
     names: list[str] = []
     for at in range(max([len(header), *map(len, body.values())])):
@@ -102,9 +105,9 @@ def _column_names(file: TableFile, header: list[str], body: dict[int, list[str]]
 
 def _is_note(row: list[str], width: int, ids_have_spaces: bool) -> bool:
     first = next(cell for cell in row if cell)
-    if SUMMARY_ROW.fullmatch(first.rstrip(":")) or first.startswith(("#", "*", "!", "†")):
-        return True
-    return " " in first and (first.count(" ") > 2 or not ids_have_spaces) and _filled(row) <= max(1, (width - 1) // 2)
+    is_prose = " " in first and (first.count(" ") > 2 or not ids_have_spaces)
+    is_sparse = _filled(row) <= max(1, (width - 1) // 2)
+    return bool(SUMMARY_ROW.fullmatch(first.rstrip(":"))) or (is_sparse and (is_prose or first[0] in "#*!†`"))
 
 
 def read_sheet(
@@ -119,7 +122,7 @@ def read_sheet(
         raise Refused(file.label, f"has {len(header):,} columns, over the limit of {MAX_COLUMNS:,}.")
     body = {number: row for number, row in enumerate(chain(head[start + 1 :], rows), start + 2) if row}
 
-    spaced = np.mean([" " in row[0] for row in islice(body.values(), 100)] or [0]) > 0.5
+    spaced = np.mean([" " in row[0] for row in islice(body.values(), 100)] or [False]) > 0.5
     skipped = {n: "repeats the header" for n, row in body.items() if row == header}
     skipped |= {n: "is a note or a summary" for n, row in body.items() if _is_note(row, len(header), bool(spaced))}
     for number, why in skipped.items():
@@ -131,4 +134,6 @@ def read_sheet(
     )
     unnamed_and_empty = [name for name in names if re.fullmatch(r"column \d+", name) and not cells[name].any()]
     sample = {cell for row in islice(body.values(), 5000) for cell in row}
-    return Sheet(file.label, cells.drop(columns=unnamed_and_empty), Notation.of(sample, decimal), head[:start])
+    return Sheet(
+        file.label, cells.drop(columns=unnamed_and_empty), Notation.of(sample, decimal, file.separator), head[:start]
+    )

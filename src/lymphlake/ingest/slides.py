@@ -31,7 +31,8 @@ WHOLE_SLIDE = (
 PLAIN_IMAGE = (".png", ".jpg", ".jpeg", ".bmp", ".jp2", ".webp")
 HE_NAMES = ("he", "hne", "hande", "hes", "haematoxylinandeosin", "hematoxylinandeosin")
 MARKER = re.compile(
-    r"cd\d+[a-z]?|bcl\d+|mum1|irf4|c?myc|ki67|mib1|p53|pax5|foxp1|lmo2|pdl?1|eber|cyclind1|ihc|pas|giemsa"
+    r"cd\d+[a-z]?|bcl\d+|mum1|irf4|c?myc|ki67|mib1|p53|pax5|foxp1|lmo2|pdl?1|eber|ebv|lmp1|cyclind1|sox11|tdt|alk|gcet1"
+    r"|kappa|lambda|ig[adgm]|hhv8|ihc|dab|pas|giemsa"
 )
 MORPH_MPP = 0.25
 
@@ -160,4 +161,12 @@ def find_slides(folder: CohortFolder, tma_ids: set[str], issues: Issues) -> list
             slides.append(SlideFile(label, patient_folder, name, patient_folder.name, None, mpp or MORPH_MPP))
     for path in slide_maps(folder):
         slides = _apply_map(path, folder, slides, issues)
+    subfolders = {part for slide in slides if slide.stain == "HE" for part in Path(slide.slide_id).parts[1:-1]}
+    patients = {slide.patient_id for slide in slides}
+    if unclear := sorted(name for name in subfolders - patients if stain_name(name) != "HE"):
+        message = (
+            f"slides in the folders {some(unclear)} are taken to be H&E. "
+            "Any that is not needs its `stain` in slides.csv."
+        )
+        issues.add("warning", None, message)
     return slides

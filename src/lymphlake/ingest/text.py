@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import unicodedata
 import zipfile
 import zlib
 from collections import Counter
@@ -114,6 +115,10 @@ class TableFile:
                     raise Refused(self.label, "a quotation mark is never closed. Remove or close it.", row=count + 1)
                 yield row
 
+    @property
+    def separator(self) -> str:
+        return self.dialect[1] if self.is_delimited else ""
+
     def line_width(self, row: int) -> int:
         """How many cells a row of a delimited file has, counting the empty ones at its end."""
         return len(next(islice(self._delimited_rows(), row, None))) if self.is_delimited else 0
@@ -174,7 +179,7 @@ class TableFile:
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, str):
-        return cell.strip().strip("\ufeff\u200b\x1a").strip()
+        return unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b\x1a").strip()
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
     if isinstance(cell, date):

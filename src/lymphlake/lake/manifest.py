@@ -52,7 +52,9 @@ class Manifest:
         return {name: value for unit in self.units.values() for name, value in unit.provides.items()}
 
     def drop_outdated(self) -> None:
-        """Drops whatever was derived from a fact that has changed, so that views never mix a slide with another's nuclei."""
+        """Drops whatever was derived from a fact that has changed, so that views never mix a slide with another's
+        nuclei.
+        """
         while True:
             facts = self.facts()
             sound = {at: u for at, u in self.units.items() if all(facts.get(n) == v for n, v in u.needs.items())}

@@ -1,18 +1,19 @@
 """Writing immutable Parquet files, named by their content."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lymphlake.keys import file_hash
 from lymphlake.lake.manifest import put_in_place, scratch_file
 from lymphlake.lake.schema import REPEATED_TEXT, TEXT
 from lymphlake.lake.tables import TABLES
 
-Rows = pd.DataFrame | pa.Table | Iterable[pa.Table]
+Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pa.Table]
 
 ROW_GROUP = 250_000
 
@@ -43,7 +44,6 @@ def store_table(root: Path, name: str, rows: Rows, **constants: object) -> dict[
     with scratch_file(root / "data" / name) as scratch:
         if not write_parquet(scratch, name, rows, **constants):
             return {}
-        with scratch.open("rb") as stream:
-            path = f"data/{name}/{hashlib.file_digest(stream, 'sha256').hexdigest()[:32]}.parquet"
+        path = f"data/{name}/{file_hash(scratch)[:32]}.parquet"
         put_in_place(scratch, root / path)
     return {name: path}

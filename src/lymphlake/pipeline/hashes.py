@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lymphlake.ingest.folder import walk
-from lymphlake.keys import content_key
+from lymphlake.keys import content_key, file_hash
 from lymphlake.lake.manifest import put_in_place, scratch_file
 from lymphlake.lake.store import Lake
 from lymphlake.progress import progress
@@ -21,8 +21,7 @@ def signature(paths: Sequence[Path]) -> str:
 
 def _digest(file: Path) -> str:
     try:
-        with file.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return file_hash(file)
     except OSError:
         return "unreadable"  # its reader says why
 

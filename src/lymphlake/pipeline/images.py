@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from functools import cache, partial
+from typing import TypeVar
 
 import pandas as pd
 import shapely
@@ -11,8 +12,9 @@ from lymphlake.errors import Refusal
 from lymphlake.keys import content_key
 from lymphlake.lake.manifest import Unit, UnitId
 from lymphlake.lake.store import Lake
-from lymphlake.models.hub import locate_weights
-from lymphlake.models.nuclei.weights import Weights, find_weights
+from lymphlake.models.nuclei.weights import find_weights
+from lymphlake.models.relapse.encoder_source import find_encoder
+from lymphlake.pipeline.parts import in_parts
 from lymphlake.pipeline.segmenting import batches
 from lymphlake.pipeline.settings import LakeSettings, weights_source
 from lymphlake.pipeline.slide_tasks import SlideTask
@@ -23,6 +25,9 @@ from lymphlake.pipeline.work import Files, Job, Plan, Work, fact_name
 VERSIONS = {"tissue": 1, "tiles": 1, "nuclei": 1, "nucleus_moments": 1, "tile_embeddings": 1}
 """A stage's is raised when it gives other rows for the same slide."""
 STAGE_OF_TABLE = {"tissue": "tissue", "tiles": "tiles", "stains": "tiles", "nuclei": "nuclei"}
+TILES_PER_EMBEDDING_TASK = 64
+
+Found = TypeVar("Found")
 
 
 def _plan(
@@ -64,9 +69,7 @@ def _plan(
     return Work(lake, f"{cohort}: {stage}", plans, lambda at: at[:2] == (stage, cohort), on_failure)
 
 
-def _weights_if_needed(
-    lake: Lake, cohort: str, stage: str, find: Callable[[], Weights], severity: str
-) -> Weights | None:
+def _weights_if_needed(lake: Lake, cohort: str, stage: str, find: Callable[[], Found], severity: str) -> Found | None:
     """None if the cohort has no tiles, or if the weights cannot be had, which is recorded. Stored results then stay."""
     at = UnitId(f"{stage}_weights", cohort)
     try:
@@ -99,9 +102,8 @@ def _nuclei(lake: Lake, cohort: str) -> Work | None:
         return None
 
     def job(task: SlideTask, key: str) -> Job:
-        parts = {lake.root / "work" / key / f"{n}.arrow": batch for n, batch in enumerate(batches(task.read("tiles")))}
-        claims = [partial(task.claim_nuclei, batch, weights, settings.paper, part) for part, batch in parts.items()]
-        return Job(partial(task.gather_nuclei, weights, list(parts)), claims)
+        claims = [partial(task.claim_nuclei, batch, weights, settings.paper) for batch in batches(task.read("tiles"))]
+        return in_parts(lake.root / "work" / key, claims, partial(task.gather_nuclei, weights))
 
     return _plan(
         lake, cohort, "nuclei", ("tissue", "tiles", "stains"), (weights.id, weights.cell_types, settings.paper), job
@@ -114,14 +116,22 @@ def _moments(lake: Lake, cohort: str) -> Work | None:
 
 
 def _embeddings(lake: Lake, cohort: str) -> Work | None:
-    def find() -> Weights:
-        return find_weights(str(locate_weights(weights_source(lake, LakeSettings.of(lake).embeddings.weights))))
-
+    settings = LakeSettings.of(lake).embeddings
+    paths = {name: weights_source(lake, path) for name in ("weights", "encoder") if (path := getattr(settings, name))}
+    find = partial(find_encoder, settings.model_copy(update=paths))
     if not (weights := _weights_if_needed(lake, cohort, "tile_embeddings", find, "warning")):
         return None
-    return _plan(
-        lake, cohort, "tile_embeddings", ("tiles",), weights.id, lambda task, _: Job(partial(task.embeddings, weights))
-    )
+
+    def job(task: SlideTask, key: str) -> Job:
+        tiles = task.read("tiles").query("for_embedding")
+        runs = (
+            tiles.iloc[start : start + TILES_PER_EMBEDDING_TASK]
+            for start in range(0, len(tiles), TILES_PER_EMBEDDING_TASK)
+        )
+        makers = [partial(task.embed_tiles, run, weights) for run in runs]
+        return in_parts(lake.root / "work" / key, makers, partial(task.gather_embeddings, weights))
+
+    return _plan(lake, cohort, "tile_embeddings", ("tiles",), weights.id, job)
 
 
 STAGES = {

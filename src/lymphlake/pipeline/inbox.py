@@ -42,7 +42,9 @@ def link(lake: Lake, folder: Path) -> str:
 
 
 def cohort_signature(lake: Lake, cohort: str) -> str:
-    """Changes with any of the cohort's files, those outside its folder too, and with lake.yaml. It reads none of them."""
+    """Changes with any of the cohort's files, those outside its folder too, and with lake.yaml. It reads none of
+    them.
+    """
     paths = [lake.inbox / cohort, lake.root / "lake.yaml"]
     with suppress(Refusal, OSError):
         folder = CohortFolder(paths[0])

@@ -32,11 +32,13 @@ WHO_HAS_WHAT = """
         patient_id,
         patient_id in (select patient_id from patients) as clinical,
         patient_id in (select patient_id from outcomes where os_years is not null and os_event is not null) as survival,
-        patient_id in (select patient_id from regions semi join (from slides where stain = 'HE' and error is null) using (slide_id)) as slides,
+        patient_id in (select patient_id from regions semi join (from slides where stain = 'HE'
+        and error is null) using (slide_id)) as slides,
         patient_id in (select patient_id from samples where assay = 'expression' and is_primary) as expression,
         patient_id in (select patient_id from samples where assay = 'mutations' and is_primary) as mutations,
         patient_id in (select patient_id from features) as features
-    from (select patient_id from patients union select patient_id from regions union select patient_id from samples union select patient_id from features)
+    from (select patient_id from patients union select patient_id from regions union select patient_id
+    from samples union select patient_id from features)
     where patient_id is not null
     order by patient_id"""
 
@@ -57,7 +59,9 @@ class Inspection:
         if self.who_has_what().slides.any():
             have[self.cohort] |= dict.fromkeys(["tiles", *(f"set {name}" for name in MEASURED_SETS)], "")
         events = self.lake.query(
-            "select count(*) filter (os_event and os_years is not null) as os, count(*) filter (pfs_event) as pfs, count(*) filter (relapsed_refractory) as rr, count(*) filter (no_cr) as no_cr from outcomes"
+            "select count(*) filter (os_event and os_years is not null) as os, count(*) filter (pfs_event) "
+            "as pfs, count(*) filter (relapsed_refractory) as rr, count(*) filter (no_cr) as no_cr "
+            "from outcomes"
         ).iloc[0]
         for model in catalogue([name[4:] for name in have[self.cohort] if name.startswith("set ")], settings).values():
             for endpoint in endpoints_of(model, set(have[self.cohort])):
@@ -69,8 +73,10 @@ class Inspection:
     def tissue_mm2(self) -> float:
         """The H&E tissue to segment: annotated areas, and for other slides the mean of a few masks."""
         query = """
-            select slide_id, mpp, sum(r.width_px::double * r.height_px) * mpp * mpp / 1e6 as box_mm2, bool_and(geometry is not null) as drawn
-            from slides join regions as r using (cohort, slide_id) where stain = 'HE' and error is null group by slide_id, mpp order by slide_id"""
+            select slide_id, mpp, sum(r.width_px::double * r.height_px) * mpp * mpp / 1e6 as box_mm2,
+            bool_and(geometry is not null) as drawn
+            from slides join regions as r using (cohort, slide_id) where stain = 'HE' and error is null
+            group by slide_id, mpp order by slide_id"""
         slides, shares = self.lake.query(query), []
         whole = slides[~slides.drawn.astype(bool) | (slides.box_mm2 > 1e4)]
         for row in whole.iloc[:: max(1, len(whole) // SLIDES_SAMPLED)].itertuples():
@@ -88,7 +94,8 @@ class Inspection:
         with suppress(Refusal):
             stated = CohortFolder(self.lake.inbox / self.cohort).config.model_dump(mode="json", exclude_defaults=True)
         sources = self.lake.query(
-            "select kind, list(file order by file) as files from sources where kind in ('clinical', 'expression') group by kind"
+            "select kind, list(file order by file) as files from sources "
+            "where kind in ('clinical', 'expression') group by kind"
         )
         for kind, files in sources.itertuples(index=False):
             stated[kind] = ({"file": list(files)} if len(files) <= 3 else {}) | stated.get(kind, {})

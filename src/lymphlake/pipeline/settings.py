@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from lymphlake.ingest.config import Texts
 from lymphlake.lake.store import Lake
+from lymphlake.models.relapse.encoder_source import EncoderSettings
 from lymphlake.models.settings import ModelSettings
 from lymphlake.settings import Settings
 
@@ -19,11 +20,6 @@ class NucleiSettings(Settings):
     small_lymphocyte_um2: PositiveFloat = 18.0
     paper: bool = False
     """DLBCL-Morph's way: its 224 px patches, their filter, and neoplastic nuclei only."""
-
-
-class EmbeddingSettings(Settings):
-    weights: str = "timm/resnet18.tv_in1k"
-    """ImageNet ResNet18: a name on the hub, a folder that holds model.safetensors, or that file."""
 
 
 class ClinicalSettings(Settings):
@@ -40,7 +36,7 @@ class WorkerSettings(Settings):
 
 class AnalysisSettings(Settings):
     train: Annotated[Texts, Field(min_length=1)]
-    validate_on: Texts | None = Field(None, alias="validate")
+    validate_on: Texts | None = Field(default=None, alias="validate")
     """By default, every other cohort."""
     where: str | None = None
     primary: str | None = None
@@ -49,7 +45,7 @@ class AnalysisSettings(Settings):
 
 class LakeSettings(Settings):
     nuclei: NucleiSettings = NucleiSettings()
-    embeddings: EmbeddingSettings = EmbeddingSettings()
+    embeddings: EncoderSettings = EncoderSettings()
     clinical: ClinicalSettings = ClinicalSettings()
     models: ModelSettings = ModelSettings()
     analyses: dict[str, AnalysisSettings] = {}

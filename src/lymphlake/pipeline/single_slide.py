@@ -92,7 +92,8 @@ def _segment(path: Path, out: Path, mpp: float | None, weights: Weights, labels:
 def segment_files(
     paths: Sequence[Path], out: Path, mpp: float | None, weights: Weights, labels: bool
 ) -> Iterator[tuple[Path, Segmented | Refusal]]:
-    """Writes each image's `<stem>.parquet` into `out`, and with `labels` its `<stem>.labels.tif`. One that fails stops no other.
+    """Writes each image's `<stem>.parquet` into `out`,
+    and with `labels` its `<stem>.labels.tif`. One that fails stops no other.
 
     Each core takes whole tiles through every step, so reading, the network and post-processing overlap. All three
     release the GIL, and threads start seconds sooner than worker processes.

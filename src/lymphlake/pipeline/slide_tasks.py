@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,17 +16,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
-from pyarrow import feather
 
 from lymphlake.imaging.patches import open_slide
 from lymphlake.imaging.slide import Box, Slide
 from lymphlake.imaging.survey import BOX_COLUMNS, Regions, regions_within, survey
 from lymphlake.imaging.tissue import Tissue, find_tissue
-from lymphlake.lake.manifest import put_in_place, scratch_file
 from lymphlake.lake.parquet import Rows, store_table
 from lymphlake.lake.store import DUCKDB_CONFIG
 from lymphlake.lake.tables.images import FEATURE_SETS
 from lymphlake.models.nuclei.weights import Weights
+from lymphlake.models.relapse.encoder_source import EncoderSource
+from lymphlake.pipeline.parts import read_parts
 from lymphlake.pipeline.segmenting import SlideSegmenter, batches, count_once
 from lymphlake.pipeline.work import Files
 
@@ -39,10 +38,10 @@ EMBEDDING_MPP, EMBEDDING_PX = 0.5, 512
 
 
 @lru_cache(maxsize=1)
-def _encoder(weights: Weights) -> Encoder:
-    from lymphlake.models.relapse.encoder import Encoder
+def _encoder(source: EncoderSource) -> Encoder:
+    from lymphlake.models.relapse.encoder import load_encoder
 
-    return Encoder(weights.file)
+    return load_encoder(source)
 
 
 @dataclass(frozen=True)
@@ -88,28 +87,23 @@ class SlideTask:
         files = self.store("tiles", tiles) | self.failure("tiles", damage, is_partial=not lost.all())
         return files | (self.store("stains", pd.DataFrame([strength], columns=CHANNELS)) if len(tiles) else {})
 
-    def claim_nuclei(self, tiles: pd.DataFrame, weights: Weights, paper: bool, part: Path) -> None:
-        """Segments one batch of tiles into `part`, unless an interrupted run already has."""
-        if part.exists():
-            return
+    def claim_nuclei(self, tiles: pd.DataFrame, weights: Weights, paper: bool) -> pa.Table:
         with self._open() as slide:
             strength, regions = self.read("stains")[CHANNELS].to_numpy()[0], regions_within(slide, self.annotated)
             table, damage = SlideSegmenter(slide, self._tissue(slide), regions, strength, weights, paper).batch(tiles)
-        with scratch_file(part.parent) as scratch:
-            feather.write_feather(table.replace_schema_metadata({"damage": json.dumps(damage)}), scratch)
-            put_in_place(scratch, part)
+        return table.replace_schema_metadata({"damage": json.dumps(damage)})
 
     def gather_nuclei(self, weights: Weights, parts: list[Path]) -> Files:
         damage: list[str] = []
 
-        def claims() -> Iterator[pa.Table]:
-            for table in map(feather.read_table, parts):
-                damage.extend(json.loads(table.schema.metadata[b"damage"]))
-                yield table
+        def noted(table: pa.Table) -> pa.Table:
+            damage.extend(json.loads(table.schema.metadata[b"damage"]))
+            return table
 
-        files = self.store("nuclei", count_once(claims(), batches(self.read("tiles"))), weights=weights.id)
-        for folder in {part.parent for part in parts}:
-            shutil.rmtree(folder, ignore_errors=True)
+        with read_parts(parts) as tables:
+            files = self.store(
+                "nuclei", count_once(map(noted, tables), batches(self.read("tiles"))), weights=weights.id
+            )
         return files | self.failure("nuclei", damage and damage[0], is_partial=bool(files))
 
     def moments(self, large_um2: float) -> Files:
@@ -140,17 +134,20 @@ class SlideTask:
             connection.register("nuclei", pa.RecordBatchReader.from_batches(schema, file.iter_batches(columns=names)))
             return self.store("nucleus_moments", connection.execute(query, [large_um2]).df())
 
-    def embeddings(self, weights: Weights) -> Files:
-        tiles = self.read("tiles").query("for_embedding")
+    def embed_tiles(self, tiles: pd.DataFrame, source: EncoderSource) -> pa.Table:
         with self._open() as slide:
-            regions = regions_within(slide, self.annotated)
-            vectors = [
-                _encoder(weights)(tile_pixels(slide, Box(*box), regions[region_id])[None])[0]
-                for region_id, *box in tiles[["region_id", *BOX_COLUMNS]].itertuples(index=False)
-            ]
-        return self.store(
-            "tile_embeddings", tiles[["region_id", "tile_id"]].assign(embedding=vectors), weights=weights.id
+            regions, boxes = (
+                regions_within(slide, self.annotated),
+                tiles[["region_id", *BOX_COLUMNS]].itertuples(index=False),
+            )
+            vectors = [_encoder(source)(tile_pixels(slide, Box(*box), regions[region])) for region, *box in boxes]
+        return pa.table(
+            {"region_id": tiles.region_id.tolist(), "tile_id": tiles.tile_id.tolist(), "embedding": vectors}
         )
+
+    def gather_embeddings(self, source: EncoderSource, parts: list[Path]) -> Files:
+        with read_parts(parts) as tables:
+            return self.store("tile_embeddings", tables, weights=source.id)
 
 
 def tile_pixels(slide: Slide, box: Box, region: shapely.Geometry) -> np.ndarray:

@@ -52,7 +52,9 @@ def file_groups(folder: CohortFolder, kind: str) -> dict[str, list[Path]]:
 
 
 def open_folder(lake: Lake, cohort: str) -> CohortFolder | None:
-    """None if the folder is gone or its cohort.yaml is refused. `register` reports that, and all else stays as it is."""
+    """None if the folder is gone or its cohort.yaml is refused. `register` reports that, and all else stays as it
+    is.
+    """
     with Issues().catching():
         folder = CohortFolder(lake.inbox / cohort)
         _ = folder.config
@@ -102,7 +104,8 @@ def register(lake: Lake, cohort: str) -> Done:
             issues.add(
                 "error",
                 None,
-                "no file is recognised. Name them clinical*, expression*, mutations* or features*, put slides in slides/, or name the files in cohort.yaml.",
+                "no file is recognised. Name them clinical*, expression*, mutations* or features*, put "
+                "slides in slides/, or name the files in cohort.yaml.",
             )
     row = settings.clinical.model_dump() | {
         "synthetic": synthetic,

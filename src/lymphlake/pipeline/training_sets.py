@@ -59,7 +59,8 @@ def _masked(slide: Slide, file: Path, strength: np.ndarray) -> Iterator[Labelled
     ids = np.asarray(Image.open(file)).astype(np.int32)
     if ids.shape != (slide.box.height, slide.box.width) or (ids.min() >= 0 and len(np.unique(ids)) <= 2):
         raise Refusal(
-            f"must have one channel of {slide.box.width} by {slide.box.height} pixels, with a number of its own for each nucleus."
+            f"must have one channel of {slide.box.width} by {slide.box.height} pixels, with a number of its "
+            "own for each nucleus."
         )
     rgb = normalise(slide.read(slide.box, MPP), strength)
     ids = cv2.resize(ids, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -5,7 +5,10 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from filelock import FileLock
+
 from lymphlake.errors import Refusal
+from lymphlake.keys import content_key
 from lymphlake.lake.manifest import Unit, UnitId
 from lymphlake.lake.store import Lake
 from lymphlake.pipeline.settings import LakeSettings
@@ -52,10 +55,11 @@ def _after(run: Callable[[], Files], *_parts: None) -> Files:
 
 
 def _attempts(lake: Lake, label: str, plans: Mapping[UnitId, Plan]) -> Iterator[tuple[UnitId, Files | BaseException]]:
-    from distributed import as_completed
+    from distributed import Future, as_completed
 
     dask = client(LakeSettings.of(lake).workers)
-    waiting, running, share = list(plans.items())[::-1], as_completed(loop=dask.loop), {}
+    waiting, running = list(plans.items())[::-1], as_completed(loop=dask.loop)
+    share: dict[object, tuple[float, UnitId | None]] = {}
 
     def submit_next() -> None:
         at, plan = waiting.pop()
@@ -69,6 +73,7 @@ def _attempts(lake: Lake, label: str, plans: Mapping[UnitId, Plan]) -> Iterator[
         # A few units for each worker keep them all busy, without the scheduler holding a whole archive's tasks.
         for _ in range(min(len(waiting), 4 * max(1, sum(dask.nthreads().values())))):
             submit_next()
+        future: Future
         for future in running:
             amount, at = share.pop(future.key)
             advance(amount)
@@ -98,7 +103,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, Refusal):
         return str(error)
     if _crashed(error):
-        return "crashed its worker, and again when tried alone. It may be damaged, or need more memory: try workers: {count: 1} in lake.yaml."
+        return (
+            "crashed its worker, and again when tried alone. It may be damaged, or need more memory: "
+            "try workers: {count: 1} in lake.yaml."
+        )
     logging.getLogger(__name__).error("A task failed unexpectedly.", exc_info=error)
     return f"failed unexpectedly ({type(error).__name__}: {error}). The next run tries again."
 
@@ -118,7 +126,13 @@ class Work:
         return {at: plan for at, plan in self.plans.items() if at not in units or units[at].key != plan.key}
 
     def run(self) -> Done:
-        """A unit that fails is recorded, and stops no other."""
+        """A unit that fails is recorded, and stops no other. A second run of the same stage waits, and finds it
+        done.
+        """
+        with FileLock(self.lake.root / "cache" / f"{content_key(self.label)}.lock"):
+            return self._run()
+
+    def _run(self) -> Done:
         unwanted = [at for at in self.lake.manifest().units if self.scope(at) and at not in self.plans]
         stale, finished, committed = self.stale(), dict[UnitId, Unit](), time.monotonic()
         try:

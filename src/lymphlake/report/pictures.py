@@ -25,7 +25,8 @@ NO_NUCLEI = pd.DataFrame(columns=["outline", "cell_type"])
 BOX = ["x_px", "y_px", "width_px", "height_px"]
 CUT_TO_REGION = """
     select t.* replace (
-        least(t.width_px, r.x_px + r.width_px - t.x_px) as width_px, least(t.height_px, r.y_px + r.height_px - t.y_px) as height_px
+        least(t.width_px, r.x_px + r.width_px - t.x_px) as width_px, least(t.height_px, r.y_px + r.height_px -
+        t.y_px) as height_px
     )
     from tiles as t join regions as r using (cohort, slide_id, region_id)"""
 
@@ -122,21 +123,25 @@ def slide_picture(lake: Lake, cohort: str, slide_id: str) -> np.ndarray:
             )
         panels = [_titled(overview, "Tiles: blue, used; orange, left out")]
         busiest = rows(
-            "select avg(x_px) as x, avg(y_px) as y from nuclei where {own} group by tile_id order by count(*) desc, tile_id limit 1"
+            "select avg(x_px) as x, avg(y_px) as y from nuclei where {own} group by tile_id "
+            "order by count(*) desc, tile_id limit 1"
         )
         if len(busiest):
             box = _square(busiest.x[0], busiest.y[0], 120, slide)
             near = rows(
-                "select outline, cell_type from nuclei where {own} and x_px between $3 and $5 and y_px between $4 and $6",
+                "select outline, cell_type from nuclei where {own} and x_px between $3 and $5 and y_px "
+                "between $4 and $6",
                 *box.bounds,
             )
             sample = rows(
                 f"""
                 with drawn as (
-                    select nucleus_id, count(*) over (partition by cell_type) / count(*) over () as share from nuclei where {{own}}
+                    select nucleus_id, count(*) over (partition by cell_type) / count(*) over () as share
+                    from nuclei where {{own}}
                     qualify row_number() over (partition by cell_type order by hash(nucleus_id)) <= {GALLERY_COLUMNS}
                 )
-                select x_px, y_px, outline, cell_type, share from nuclei join drawn using (nucleus_id) where {{own}} order by nucleus_id"""
+                select x_px, y_px, outline, cell_type, share from nuclei join drawn using (nucleus_id)
+                where {{own}} order by nucleus_id"""
             )
             panels += [
                 _titled(outlined(slide, box, PANEL, near), "Outlines, over 120 um"),

@@ -110,7 +110,10 @@ def derive(
     limit = patients.number("ldh_upper_limit").fillna(ldh_limit or np.nan)
     if patients.number("ldh_value").notna().any() and limit.isna().all():
         patients.issues.questions.append("ldh_upper_limit: 250   (your laboratory's)")
-        message = "LDH is a value, with no upper limit of normal, so it is left unknown. Add to cohort.yaml, under clinical:  "
+        message = (
+            "LDH is a value, with no upper limit of normal, so it is left unknown. "
+            "Add to cohort.yaml, under clinical:  "
+        )
         patients.issues.add("warning", patients.frame.source_file.iloc[0], message + patients.issues.questions[-1])
     patients.fill("ldh_ratio", patients.number("ldh_value") / limit)
     patients.fill("rituximab", patients.number("regimen_rituximab"))

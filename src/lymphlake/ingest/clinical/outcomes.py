@@ -53,7 +53,10 @@ def event(column: Column) -> pd.Series:
                 f"values: {{{column.name}: {{0: false, 1: true}}}}   (if 1 is the event; if not, swap true and false)"
             )
         else:
-            mend = f"values: {{{column.name}: {{{', '.join(f'{key}: ?' for key in sorted(set(keys))[:6])}}}}}   (true for the event, else false)"
+            mend = (
+                f"values: {{{column.name}: {{{', '.join(f'{key}: ?' for key in sorted(set(keys))[:6])}}}}}   "
+                "(true for the event, else false)"
+            )
         column.refuse(f"cannot tell whether {some(unclear, 4)} means {what}.", mend)
     values = keys.map(known) == "true"
     column.note = f"the event is {some(sorted(set(column.texts[values.index[values]])), 4) or 'never seen'}"
@@ -94,7 +97,7 @@ def years(column: Column) -> pd.Series:
     values = column.without(values, coded, "is a code for unknown")
     values = values * units[values.index].map(YEARS_PER)
     impossible = ~values.between(0, MAX_YEARS)
-    if (impossible & ~column.texts[values.index].map(value_key).isin(UNKNOWN_EVENT_CODES + ("8888",))).mean() > 0.1:
+    if (impossible & ~column.texts[values.index].map(value_key).isin([*UNKNOWN_EVENT_CODES, "8888"])).mean() > 0.1:
         cause = f"read {column.note}, many times are negative or over {MAX_YEARS} years."
         column.refuse(cause, f"time_unit: {{{column.name}: days}}   (or months), or list codes under `missing`")
     return column.without(values, impossible, "is not a possible time")

@@ -11,7 +11,8 @@ IDENTIFYING_NAME = re.compile(rf"\b({'|'.join(VOCABULARY.identifying)})\b|(name|
 MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 IDENTIFYING_VALUE = re.compile(
     rf"\b\d{{4}}[./-]\d\d?[./-]\d\d?|\b\d\d?[./-]\d\d?[./-]\d\d(\d\d)?\b|\b\d\d?\W*({MONTH})[a-z]*\W*\d\d"
-    rf"|\b({MONTH})[a-z]*\W+\d\d?\W+\d{{4}}|^(19|20)\d\d[01]\d[0-3]\d$|\w@\w+\.\w|\b\d{{3}}[ )-]+\d{{2,3}}[ -]\d{{4}}\b",
+    rf"|\b({MONTH})[a-z]*\W+\d\d?\W+\d{{4}}|^(19|20)\d\d[01]\d[0-3]\d$|\w@\w+\.\w|\b\d{{3}}[ )-]+\d{{2,3}}[ "
+    rf"-]\d{{4}}\b",
     re.I,
 )
 PERSON = re.compile(r"[^\W\d_][^\d\s,]+,? [^\W\d_][^\d]*")

@@ -28,18 +28,21 @@ def _sheet(file: TableFile, config: ClinicalConfig, issues: Issues) -> Sheet:
     return read_sheet(file, issues, lambda header: squashed(header) in named or bool(match(header)), config.decimal)
 
 
-def _one_row_each(rows: pd.DataFrame, issues: Issues) -> pd.DataFrame:
+def _one_row_each(rows: pd.DataFrame, repeats_are_usual: bool, issues: Issues) -> pd.DataFrame:
     """A patient's rows are merged. Whatever they disagree on is left unknown."""
     groups = rows.groupby("patient_id", sort=False)
     patients, differing = groups.first().astype(object), groups.nunique().drop(columns=PLACE) > 1
     repeats = rows[rows.duplicated(["patient_id", "source_file"])]
     for row in repeats[~repeats.patient_id.map(differing.any(axis=1)).astype(bool)].itertuples():
         message = f"patient {row.patient_id} is a duplicate of an earlier row. They agree, and are merged."
-        issues.add("info", row.source_file, message, row.source_row)
+        issues.add("info" if repeats_are_usual else "warning", row.source_file, message, row.source_row)
     for patient, differs in differing[differing.any(axis=1)].iterrows():
         names = set(differs.index[differs])
         last = groups.get_group(patient).iloc[-1]
-        message = f"patient {patient} has duplicate rows that disagree on {some(sorted(names))}, which is left unknown. Keep one row."
+        message = (
+            f"patient {patient} has duplicate rows that disagree on {some(sorted(names))}, which is left unknown. "
+            "Keep one row."
+        )
         issues.add("error", last.source_file, message, last.source_row)
         names |= {name for tied in TIED if tied & names for name in tied}
         patients.loc[patient, patients.columns.intersection(list(names))] = None
@@ -64,7 +67,9 @@ def read_clinical(folder: CohortFolder, files: Sequence[Path], issues: Issues) -
     if len(shared := samples[samples.duplicated("sample_id", keep=False)]):
         message = f"the samples {some(shared.sample_id.unique())} are each given to several patients, and so to none."
         issues.add("warning", sheets[0].file, message)
-    patients = Patients(_one_row_each(rows.drop(columns="sample_id", errors="ignore"), issues), issues)
+    # A table of samples has a row for each, and the GDC's has one for each treatment.
+    usual = len(samples) > samples.patient_id.nunique() or "days_to_last_follow_up" in rows
+    patients = Patients(_one_row_each(rows.drop(columns="sample_id", errors="ignore"), usual, issues), issues)
     for table in tables:  # a column of dates that is wholly empty still says that nobody died
         patients.frame = patients.frame.reindex(
             columns=patients.frame.columns.union(table.rows.filter(like="_date").columns, sort=False)
@@ -77,7 +82,10 @@ def read_clinical(folder: CohortFolder, files: Sequence[Path], issues: Issues) -
         if known[time] != known[event] and not issues.has_errors:
             lacking = event if known[time] else time.replace("years", "time")
             issues.questions.append(line := f'columns: {{{lacking}: "..."}}')
-            message = f"no column is known as {lacking}, so this outcome cannot be modelled. Add to cohort.yaml, under clinical:  {line}"
+            message = (
+                f"no column is known as {lacking}, so this outcome cannot be modelled. "
+                f"Add to cohort.yaml, under clinical:  {line}"
+            )
             issues.add("warning", sheets[0].file, message)
     other = pd.concat([table.other for table in tables]).drop_duplicates()
     return {

@@ -60,8 +60,8 @@ def _candidates(sheet: Sheet, config: ClinicalConfig) -> dict[str, list[str]]:
     taken = {headers[0] for headers in chosen.values()}
     fitting = defaultdict(list)
     for header in sheet.cells.columns:
-        if header not in taken and (found := match(header)) and found.field not in config.columns:
-            fitting[found.field].append((found.rank, header))
+        if header not in taken and (fits := match(header)) and fits.field not in config.columns:
+            fitting[fits.field].append((fits.rank, header))
     return chosen | {
         name: [header for _, header in sorted(ranked, key=lambda pair: pair[0])] for name, ranked in fitting.items()
     }
@@ -144,14 +144,15 @@ def read_table(sheet: Sheet, config: ClinicalConfig, issues: Issues) -> Clinical
         issues.questions.append(line := 'columns: {patient_id: "..."}')
         raise Refused(
             sheet.file,
-            f"none of its columns ({some(sheet.cells)}) is known as the patient's id. Add to cohort.yaml, under clinical:  {line}",
+            f"none of its columns ({some(sheet.cells)}) is known as the patient's id. "
+            f"Add to cohort.yaml, under clinical:  {line}",
         )
     _keep_wanted_rows(sheet, config, id_columns[0], issues)
     if sheet.cells.empty:
         raise Refused(sheet.file, "has a header, but no patients.")
 
     ids = sheet.cells[id_columns[0]]
-    stored: Columns = {"patient_id": ids} | {"sample_id": sheet.cells[header] for header in samples}
+    stored: Columns = {"patient_id": ids} | ({"sample_id": sheet.cells[samples[0]]} if samples else {})
     used = [Column(sheet, id_columns[0], "patient_id", config, issues)]
     used += [Column(sheet, header, "sample_id", config, issues) for header in samples if header != id_columns[0]]
     refused, dates = set(), []

@@ -1,6 +1,7 @@
 """Reading the clinical columns that are not outcomes. Each reader gives one or more stored columns."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -21,7 +22,7 @@ UNKNOWN_CODES = (99, 888, 999, 8888, 9999)
 
 def _quantity(column: Column, text: str) -> tuple[float, str]:
     """A cell's number and what follows it. A range gives its upper, worse end, and <30 gives 29."""
-    found = QUANTITY.fullmatch(text.casefold().lstrip("~"))
+    found = QUANTITY.fullmatch(unicodedata.normalize("NFKC", text).casefold().lstrip("~"))
     if not found or (found["b"] and column.field.exact):
         return np.nan, ""
     value = float(np.max([column.sheet.notation.number(part) for part in (found["a"], found["b"]) if part]))

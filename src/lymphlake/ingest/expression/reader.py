@@ -33,13 +33,19 @@ def _unit(matrix: Matrix, stated: str | None, issues: Issues) -> str:
     )
     if unit := matrix.unit or stated or named:
         if high > LARGEST_LOG2 if unit == "log2" else low < 0:
-            message = f"its values run from {low:g} to {high:g}, so they are not {unit}. Set expression: {{unit: ...}} in cohort.yaml."
+            message = (
+                f"its values run from {low:g} to {high:g}, so they are not {unit}. Set expression: "
+                f"{{unit: ...}} in cohort.yaml."
+            )
             raise Refused(matrix.file, message)
         return unit
     first = matrix.values[:, 0]
     unit = "log2" if high <= LARGEST_LOG2 else "counts" if not np.nansum(first % 1) else "linear"
     unit = "tpm" if unit != "log2" and abs(np.nansum(first) / 1e6 - 1) < 0.01 else unit
-    message = f"states no unit, and its values look {unit}. To be sure, add to cohort.yaml:  expression: {{unit: fpkm}}   (or tpm, counts, log2)"
+    message = (
+        f"states no unit, and its values look {unit}. To be sure, add to cohort.yaml:  expression: "
+        f"{{unit: fpkm}}   (or tpm, counts, log2)"
+    )
     issues.add("warning", matrix.file, message)
     return unit
 
@@ -107,7 +113,10 @@ def read_expression(folder: CohortFolder, files: Sequence[Path], issues: Issues)
         )
     counts = Counter(sample for matrix in matrices for sample in matrix.samples)
     if repeated := [sample for sample, count in counts.items() if count > 1]:
-        message = f"the samples {some(repeated)} occur more than once. Keep one of each, or choose with expression: {{file: ...}} in cohort.yaml."
+        message = (
+            f"the samples {some(repeated)} occur more than once. Keep one of each, or choose with expression: "
+            f"{{file: ...}} in cohort.yaml."
+        )
         raise Refused(next(m.file for m in reversed(matrices) if repeated[0] in m.samples), message)
     samples = describe_samples({sample: m.file for m in matrices for sample in m.samples}, "expression", config)
     return {"expression": _long(matrices, rows, units[matrices[0].file]), "samples": samples}

@@ -209,8 +209,15 @@ TABLES = (
     ),
     Table(
         "tile_embeddings",
-        "Each tile's features from ResNet18's first three stages.",
+        "Each tile's features, by default from ResNet18's first three stages.",
         ("cohort", "slide_id", "tile_id"),
-        (COHORT, SLIDE, REGION, TILE, Column("embedding", pa.list_(FLOAT), "256 numbers."), WEIGHTS),
+        (
+            COHORT,
+            SLIDE,
+            REGION,
+            TILE,
+            Column("embedding", pa.list_(FLOAT), "256 numbers, with the default encoder."),
+            WEIGHTS,
+        ),
     ),
 )

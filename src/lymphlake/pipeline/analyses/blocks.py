@@ -83,7 +83,8 @@ def feature_set(connection: DuckDBPyConnection, cohorts: Sequence[str], name: st
 def measurement(connection: DuckDBPyConnection, cohorts: Sequence[str], name: str) -> dict[str, set[str]]:
     """For each column of a block, its units and the weights that measured it."""
     query = """
-        select distinct feature, concat_ws(', ', unit, measured_by) from features where feature_set = $name and cohort in $cohorts
+        select distinct feature, concat_ws(', ', unit, measured_by) from features where feature_set = $name
+        and cohort in $cohorts
         union
         select distinct 'bag', weights from tile_embeddings where $name = 'tiles' and cohort in $cohorts"""
     found: dict[str, set[str]] = {}
@@ -120,7 +121,10 @@ def log_expression(connection: DuckDBPyConnection, cohort: str, genes: Sequence[
     ).df()
     connection.register("row_of", patients.reset_index().reset_index(names="i")[["sample_id", "i"]])
     connection.register("column_of", names.reset_index(names="j")[["gene", "j"]])
-    query = "select i, j, value::float from expression join row_of using (sample_id) join column_of using (gene) where cohort = ?"
+    query = (
+        "select i, j, value::float from expression join row_of using (sample_id) join column_of using (gene) "
+        "where cohort = ?"
+    )
     values = np.full((len(patients), len(names)), np.nan, np.float32)
     for batch in connection.sql(query, params=[cohort]).to_arrow_reader(ROWS_AT_ONCE) if values.size else ():
         row, column, value = (array.to_numpy() for array in batch.columns)

@@ -20,7 +20,10 @@ STAGE = "expression_quality"
 def _check(root: Path, cohorts: list[str]) -> Files:
     with Lake(root).connect() as connection:
         matrices = [blocks.log_expression(connection, cohort) for cohort in cohorts]
-        select = "select cohort, patient_id, fsum(value)::float as depth from expression where is_primary and unit != 'log2' group by all"
+        select = (
+            "select cohort, patient_id, fsum(value)::float as depth from expression "
+            "where is_primary and unit != 'log2' group by all"
+        )
         depth = blocks.frame(connection, select, cohorts)
     quality = (
         pd.concat(map(sample_quality, matrices))

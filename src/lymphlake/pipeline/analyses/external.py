@@ -107,6 +107,10 @@ def validate_externally(
     new = np.flatnonzero(reasons[everyone].isna() | (reasons[everyone] == UNKNOWN_OUTCOME))
     results.predictions(everyone[new], prediction.take(new))
     add_attention(results, away, everyone[new], prediction.take(new))
+    if "expression" in inputs and ("counts" in home.expression_units) != ("counts" in away.expression_units):
+        notes.append(
+            "Only one side is in counts, which rank long genes higher. Give both as FPKM or TPM for a fair test."
+        )
     results.note("inputs", notes)
     if len(new) >= 20 and abs((share := prediction.high[new].mean()) - frozen.share_high) > MAX_DRIFT:
         results.note(

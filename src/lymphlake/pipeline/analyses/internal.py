@@ -69,8 +69,10 @@ def _examine_block(results: Results, study: Study, model: Model, sample: Sample,
             results.add("batch_checks", [row | {"batch_kind": kind, "c_index": c_index}])
             if row["flagged"]:
                 message = (
-                    f"Survival differs by {kind} (p = {row['outcome_p']:.2g}), and {row['batch_features'] or 'the features together'} "
-                    f"can tell the {kind}. With whole batches held out, C is {row['c_index_batches_held_out']:.2f}, against {c_index:.2f}."
+                    f"Survival differs by {kind} (p = {row['outcome_p']:.2g}), and "
+                    f"{row['batch_features'] or 'the features together'} "
+                    f"can tell the {kind}. With whole batches held out, C is "
+                    f"{row['c_index_batches_held_out']:.2f}, against {c_index:.2f}."
                 )
                 results.note("batch", [message])
 

@@ -158,7 +158,7 @@ def _fits(lake: Lake, family: str) -> tuple[dict[UnitId, Fit], list[Results]]:
                 )
                 results = blank(key, "external" if away else "cross_validated", away or name)
                 selection = replace(home, cohorts=(away,), commit=content_key(have[away], gene_list)) if away else None
-                fits[UnitId(family, name, json.dumps([model.name, endpoint, away]))] = Fit(
+                fits[UnitId(f"{family} models", name, json.dumps([model.name, endpoint, away]))] = Fit(
                     results, home, selection, model, references, is_primary
                 )
     return fits, skipped
@@ -194,4 +194,4 @@ def plan_family(lake: Lake, family: str) -> Work:
         key=lambda at: (at.owner, fits[at].away is not None, not fits[at].model.costly, -len(fits[at].model.blocks)),
     )
     plans = {at: Plan(fits[at].results.fit_id, partial(Job, fits[at].run)) for at in order}
-    return Work(lake, f"{family} models", plans, lambda at: at.stage == family, on_failure)
+    return Work(lake, f"{family} models", plans, lambda at: at.stage == f"{family} models", on_failure)

@@ -72,7 +72,9 @@ class Results:
         self.metrics({} if estimate is None else {Metric(name): estimate}, outcome, versus)
 
     def by_patient(self, table: str, rows: pd.DataFrame) -> None:
-        """`rows` is indexed by cohort and patient. A patient's row is under their own cohort, even in a pooled analysis."""
+        """`rows` is indexed by cohort and patient. A patient's row is under their own cohort, even in a pooled
+        analysis.
+        """
         self.add(table, rows.rename_axis(["eval_cohort", "patient_id"]).reset_index())
 
     def predictions(self, patients: pd.Index, prediction: Prediction) -> None:
@@ -82,7 +84,7 @@ class Results:
         self.by_patient("predictions", rows.dropna(subset="score"))
 
     def store(self, root: Path) -> Files:
-        files = {}
+        files: Files = {}
         for name, parts in self.tables.items():
             files |= store_table(root, name, pa.concat_tables(TABLES[name].conform(part, {}) for part in parts))
         return files

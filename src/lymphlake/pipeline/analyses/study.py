@@ -76,6 +76,11 @@ class Study:
         return self.view("select * from patient_batches")
 
     @cached_property
+    def expression_units(self) -> set[str]:
+        query = "select unit from expression where cohort = ? limit 1"
+        return {unit for cohort in self.cohorts for (unit,) in self.connection.execute(query, [cohort]).fetchall()}
+
+    @cached_property
     def bags(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         return blocks.bags(self.connection, self.cohorts)
 
@@ -153,7 +158,8 @@ class Study:
             "outcome unknown": ~self.has_outcome(everyone, endpoint),
         }
         masks = [np.broadcast_to(mask, len(everyone)) for mask in reasons.values()]
-        return pd.Series(np.select(masks, np.array(list(reasons), object), None), everyone, name="excluded_because")
+        first = pd.Series(np.select(masks, list(reasons), ""), everyone, dtype=object, name="excluded_because")
+        return first.where(first != "", None)
 
     def inputs(self, names: Sequence[str]) -> Inputs:
         """Whole blocks, each with its own patients."""
@@ -162,7 +168,8 @@ class Study:
                 raise CannotFit(f"there is no {BLOCK_NAMES.get(name, name)}.")
             if mixed := [column for column, hows in self.measurement(name).items() if len(hows) > 1]:
                 raise CannotFit(
-                    f"{name} is not measured alike for all: {mixed[0]} is {' and '.join(sorted(self.measurement(name)[mixed[0]]))}."
+                    f"{name} is not measured alike for all: {mixed[0]} is "
+                    f"{' and '.join(sorted(self.measurement(name)[mixed[0]]))}."
                 )
         return {name: self.block(name) for name in names}
 
