@@ -33,7 +33,7 @@ class WhichSlides(dg.Config):
     most: int = 8
 
 
-@dg.asset(group_name="imaging", deps=[dg.AssetKey("slide_quality"), dg.AssetKey("nuclei")], partitions_def=COHORTS)
+@dg.asset(group_name="pictures", deps=[dg.AssetKey("slide_quality"), dg.AssetKey("nuclei")], partitions_def=COHORTS)
 def slide_pictures(context: dg.AssetExecutionContext, lake: LakeResource, config: WhichSlides) -> dg.MaterializeResult:
     """For each slide: its tiles, outlines on tissue, a gallery of nuclei by type, and their sizes."""
     opened, cohort = lake.open(), context.partition_key

@@ -18,7 +18,7 @@ MAX_STEPS = 32
 MIN_FALL = 0.12
 """Across five pixels of a border between two nuclei."""
 MIN_AREA_PX = 40
-MIN_CONFIDENCE = 0.8
+MIN_CONFIDENCE = 0.77
 
 
 @numba.njit(cache=True, nogil=True)

@@ -1,6 +1,7 @@
 """The real daemon and web server, in a real browser."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -88,9 +89,9 @@ def test_a_copied_folder_arrives_by_itself_and_can_be_materialised_from_the_ui(l
         page.goto(f"{address}/asset-groups")
         page.get_by_role("button", name="Materialize all").click()
         page.get_by_role("button", name="All", exact=True).click()
-        page.get_by_test_id("launch-button").click()
-        wait_for(lambda: finished() == 2)
-        assert instance.get_runs_count() == 2
+        page.get_by_role("button", name=re.compile("^Launch")).click()
+        wait_for(lambda: finished() > 1 and finished() == instance.get_runs_count())
+        assert len(instance.fetch_materializations(dg.AssetKey("patients"), limit=5).records) == 2
 
 
 def test_dagster_dev_loads_the_workspace(lake, page):
