@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 ROWS_AT_ONCE = 100
 
@@ -18,6 +17,8 @@ def to_log2(values: np.ndarray, unit: str) -> np.ndarray:
 
 def within_sample_ranks(expression: pd.DataFrame) -> pd.DataFrame:
     """Each gene's place among its sample's measured genes, from 0 to 1. Ties share their mean place."""
+    from scipy.stats import rankdata  # a second to import, which a run with nothing to do should not pay
+
     values, ranks = expression.to_numpy(), np.empty(expression.shape, np.float32)
     for start in range(0, len(values), ROWS_AT_ONCE):
         part = values[start : start + ROWS_AT_ONCE]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+import cv2
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -108,4 +109,4 @@ class LargeTable:
                 "Correct or empty it."
             )
             raise Refused(self.file.label, message, column=self.header[columns[bad // len(block)]])
-        return values.reshape(len(columns), -1).T
+        return cv2.transpose(values.reshape(len(columns), -1)) if len(block) else np.empty((0, len(columns)))

@@ -107,7 +107,7 @@ def read_matrix(file: TableFile, config: AssayConfig, issues: Issues) -> Matrix:
         if empty := [name for name, has in zip(names, filled, strict=True) if name and not has]:
             issues.add("info", file.label, f"the rows {some(empty)} hold no values, and are not read.")
         rows += [name for name, wanted in zip(names, filled & is_named, strict=True) if wanted]
-        parts.append(values[filled & is_named])
+        parts.append(values if (filled & is_named).all() else values[filled & is_named])
     values = np.empty((len(rows), len(numeric)))
     end = len(rows)
     while parts:  # each block is freed as it is copied

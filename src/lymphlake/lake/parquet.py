@@ -1,6 +1,7 @@
 """Writing immutable Parquet files, named by their content."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeAlias
 
@@ -25,14 +26,20 @@ def write_parquet(file: Path, name: str, rows: Rows, **constants: object) -> int
     """
     table, whole, count = TABLES[name], isinstance(rows, pd.DataFrame | pa.Table), 0
     text = [field.name for field in table.arrow if field.type in (TEXT, REPEATED_TEXT)]
-    with pq.ParquetWriter(file, table.arrow, compression="zstd", use_dictionary=text, store_schema=False) as writer:
+    with (
+        pq.ParquetWriter(file, table.arrow, compression="zstd", use_dictionary=text, store_schema=False) as writer,
+        ThreadPoolExecutor(1) as behind,  # a part is compressed while the next is made
+    ):
+        writing = behind.submit(int)
         for part in [rows] if whole else rows:
             conformed = table.conform(part, constants)
             if whole:
                 table.check_key(conformed)
             if len(conformed):
-                writer.write_table(conformed, ROW_GROUP)
+                writing.result()
+                writing = behind.submit(writer.write_table, conformed, ROW_GROUP)
             count += len(conformed)
+        writing.result()
     return count
 
 
