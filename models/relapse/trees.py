@@ -17,7 +17,7 @@ class Shape(NamedTuple):
     min_samples_split: int
 
 
-SMALLEST, LARGEST = Shape(20, 2, 2), Shape(200, 16, 40)
+SMALLEST, LARGEST = Shape(20, 2, 2), Shape(150, 16, 40)
 
 
 class Paths(NamedTuple):

@@ -34,7 +34,7 @@ def demo(tmp_path_factory, resnet_folder):
         with duckdb.connect(lake.root / "lake.duckdb", read_only=True) as client:
             counts.update(client.sql("select (select count(*) from nuclei), count(*) from model_metrics").fetchall())
         try:
-            output, _ = run.communicate(timeout=0.5)
+            output, _ = run.communicate(timeout=1)
             break
         except subprocess.TimeoutExpired:
             continue

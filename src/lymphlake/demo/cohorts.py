@@ -21,15 +21,20 @@ PLANTED = (
 
 class Recipe(NamedTuple):
     patients: int
-    cores_each: int
+    cores_each: tuple[int, ...]
+    """Patients take these in turn."""
     planted: bool
     story: str
 
 
 COHORTS = {
-    "synthetic_planted": Recipe(150, 2, True, PLANTED),
-    "synthetic_external": Recipe(100, 0, True, "the same effects, from another laboratory and with no slides"),
-    "synthetic_null": Recipe(90, 1, False, "nothing is planted, and outcomes are drawn to be unrelated to everything"),
+    "synthetic_planted": Recipe(150, (2, 1, 1), True, PLANTED),
+    "synthetic_external": Recipe(
+        100, (0,), True, "the same effects on death, from another laboratory with no slides or relapse data"
+    ),
+    "synthetic_null": Recipe(
+        90, (1,), False, "nothing is planted, and outcomes are drawn to be unrelated to everything"
+    ),
 }
 
 
@@ -40,9 +45,13 @@ def write_cohort(folder: Path, recipe: Recipe, seed: int) -> None:
     (folder / "cohort.yaml").write_text(
         f"# Synthetic data: {recipe.story}.\nsynthetic: true\nexpression: {{unit: fpkm}}\n", encoding="utf-8"
     )
+    clinical = clinical if any(recipe.cores_each) else clinical.drop(columns="relapsed_refractory")
     clinical.to_csv(folder / "clinical.csv")
     draw_fpkm(traits, rng).to_csv(folder / "expression.tsv", sep="\t")
-    cores, arrays = list((42 * np.exp(0.25 * traits.nuclear_size)).repeat(recipe.cores_each).items()), []
+    cores, arrays = (
+        list((42 * np.exp(0.25 * traits.nuclear_size)).repeat(np.resize(recipe.cores_each, len(traits))).items()),
+        [],
+    )
     with progress(f"Drawing the slides of {recipe.patients} synthetic patients", len(cores)) as advance:
         for number, start in enumerate(range(0, len(cores), CORES_PER_ARRAY), start=1):
             arrays.append(
