@@ -1,6 +1,6 @@
 """Do the intervals hold? 200 synthetic cohorts of DLBCL-Morph's size, through the engine with its default settings.
 
-Each has an IPI that matters, a block of 38 correlated features with a true C of 0.70, and a block of 38 that is noise.
+Each has an IPI that matters, a block of 38 correlated features with a planted effect, and a block of 38 that is noise.
 The truth for a fitted model is its C on 20,000 new patients.
 """
 

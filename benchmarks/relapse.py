@@ -122,7 +122,7 @@ def real_patches(_):
     """A test of the path, and no clinical result: the patches' patients are unknown, and may be on both sides."""
     encode, rng = load_encoder(find_encoder(EncoderSettings())), np.random.default_rng(0)
     kinds = [
-        np.array([encode(np.asarray(Image.open(file))) for file in sorted(kind.iterdir())])
+        np.array([encode(np.array(Image.open(file))) for file in sorted(kind.iterdir())])
         for kind in sorted((DATA / "slides/lymphoma_he").iterdir())
     ]
 

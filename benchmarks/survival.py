@@ -24,8 +24,8 @@ from tests.support import sample
 LIFELINES_REFITS = 40
 RMS = """
 suppressMessages(library(rms)); d <- read.csv(commandArgs(TRUE)[1]); set.seed(1)
-fit <- cph(as.formula(paste("Surv(t, e) ~", paste(names(d)[1:44], collapse = "+"))), d, x = TRUE, y = TRUE, method =
-"breslow")
+fit <- cph(as.formula(paste("Surv(t, e) ~", paste(names(d)[1:44], collapse = "+"))), d,
+           x = TRUE, y = TRUE, method = "breslow")
 cat("\\n", system.time(v <- validate(fit, B = 1000))[["elapsed"]], abs(v["Dxy", "index.corrected"]) / 2 + 0.5)"""
 
 

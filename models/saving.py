@@ -67,8 +67,9 @@ def _decoded(stored: Any, arrays: Any) -> Any:
     if "settings" in parts:
         return kind(**parts["settings"])
     if "fields" in parts:
-        vars(made := object.__new__(kind)).update(parts["fields"])
-        return made
+        blank: object = object.__new__(kind)
+        vars(blank).update(parts["fields"])
+        return blank
     made = kind(*parts["arguments"])
     if "state_dict" in parts:
         import torch

@@ -55,11 +55,10 @@ def test_the_demo_finds_what_was_planted_and_nothing_where_nothing_was(demo):
             True,
             False,
         ), model
-    better = (
-        "select analysis from model_comparisons where is_better and protocol = 'cross_validated' and versus = "
-        "'ipi' and model = 'cox_ipi_geometry'"
-    )
-    assert rows(lake, better) == [("synthetic_planted",)]
+    primary = "select model, difference > 0.05 and likelihood_ratio_p < 0.001 from model_comparisons where is_primary"
+    assert rows(lake, primary + " and eval_cohort = 'synthetic_planted' and analysis = eval_cohort") == [
+        ("cox_ipi_geometry", True)
+    ]
     assert value(lake, "select count(*) from model_comparisons where is_better and eval_cohort = 'synthetic_null'") == 0
 
 

@@ -262,3 +262,20 @@ def test_lenz_chop_predicts_r_chop(lake, data, tmp_path):
     fit(lake, "expression")
     assert value(lake, METRIC, "lenz_chop", "survival_groups", "external") == pytest.approx(0.63, abs=0.03)
     assert value(lake, METRIC, "lenz_chop", "cox_expression", "external") >= 0.675
+
+
+def test_a_feature_that_marks_the_tma_is_named_in_the_views(lake, tmp_path):
+    rng = np.random.default_rng(0)
+    array = np.repeat(np.arange(5), 30)
+    clinical = clinical_table(survival(0.6 * (array - 2), rng), rng)[["patient_id", "os_years", "dead"]]
+    ids = clinical[["patient_id"]]
+    features = ids.assign(tint=array + rng.normal(0, 0.1, 150), size=rng.normal(size=150))
+    cores = ids.assign(tma_id=array, row=range(150), col=0)
+    write(lake.root, {"lake.yaml": {"models": QUICK}})
+    load(lake, write(tmp_path / "a", {"clinical.csv": clinical, "features_x.csv": features, "cores.csv": cores}))
+    fit(lake, "survival")
+    query = "select batch_kind, batch_features, c_index - c_index_batches_held_out from batch_checks where flagged"
+    [(kind, named, lost)] = rows(lake, query)
+    assert (kind, named.split()[0]) == ("tma", "tint")
+    assert lost > 0.1
+    assert "tint" in value(lake, "select message from model_notes where guard = 'batch'")

@@ -24,20 +24,21 @@ MAIN_MODELS = [
 HEADLINE = """
     with scores as (
         from model_metrics where metric in ('c_index', 'auroc') and versus is null and endpoint != 'pfs'
-        and analysis in $1 and model in $2
+            and analysis in $1 and model in $2
     ),
     elsewhere as (
-        select analysis, model, endpoint, string_agg(format('{} {:.2f}', eval_cohort, value), ', '
-        order by eval_cohort) as external
+        select
+            analysis, model, endpoint,
+            string_agg(format('{} {:.2f}', eval_cohort, value), ', ' order by eval_cohort) as external
         from scores where protocol = 'external' group by all
     )
     select
         analysis, model, endpoint,
         format('{}/{}', s.n_events, s.n_patients) as "events",
-        format('{} {:.3f} ({:.2f} to {:.2f})', if(s.metric = 'auroc', 'AUROC', 'C'), value, s.ci_low, s.ci_high) as
-        "cross-validated",
-        format('{:+.3f} ({:+.2f} to {:+.2f}){}', difference, c.ci_low, c.ci_high, if(is_better, ' *', '')) as "less
-        the IPI's",
+        format('{} {:.3f} ({:.2f} to {:.2f})', if(s.metric = 'auroc', 'AUROC', 'C'), value, s.ci_low, s.ci_high)
+            as "cross-validated",
+        format('{:+.3f} ({:+.2f} to {:+.2f}){}', difference, c.ci_low, c.ci_high, if(is_better, ' *', ''))
+            as "less the IPI's",
         external
     from scores as s
     left join (from model_comparisons where versus = 'ipi') as c using (analysis, model, endpoint, protocol)

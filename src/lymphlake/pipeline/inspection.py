@@ -32,13 +32,16 @@ WHO_HAS_WHAT = """
         patient_id,
         patient_id in (select patient_id from patients) as clinical,
         patient_id in (select patient_id from outcomes where os_years is not null and os_event is not null) as survival,
-        patient_id in (select patient_id from regions semi join (from slides where stain = 'HE'
-        and error is null) using (slide_id)) as slides,
+        patient_id in (
+            select patient_id from regions semi join (from slides where stain = 'HE' and error is null) using (slide_id)
+        ) as slides,
         patient_id in (select patient_id from samples where assay = 'expression' and is_primary) as expression,
         patient_id in (select patient_id from samples where assay = 'mutations' and is_primary) as mutations,
         patient_id in (select patient_id from features) as features
-    from (select patient_id from patients union select patient_id from regions union select patient_id
-    from samples union select patient_id from features)
+    from (
+        select patient_id from patients union select patient_id from regions
+        union select patient_id from samples union select patient_id from features
+    )
     where patient_id is not null
     order by patient_id"""
 

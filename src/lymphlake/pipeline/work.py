@@ -64,8 +64,8 @@ def _attempts(lake: Lake, label: str, plans: Mapping[UnitId, Plan]) -> Iterator[
     def submit_next() -> None:
         at, plan = waiting.pop()
         job, priority = plan.job(), len(waiting)
-        parts = [dask.submit(part, pure=False, priority=priority) for part in job.parts]
-        last = dask.submit(_after, job.run, *parts, pure=False, priority=priority)
+        parts: list[Future] = [dask.submit(part, pure=False, priority=priority) for part in job.parts]
+        last: Future = dask.submit(_after, job.run, *parts, pure=False, priority=priority)
         share.update({future.key: (1 / (len(parts) + 1), at if future is last else None) for future in [*parts, last]})
         running.update([*parts, last])
 
