@@ -72,6 +72,12 @@ def test_naming_the_column_does_not_settle_its_polarity(tmp_path):
     ]
 
 
+def test_a_formats_codes_hold_only_for_its_own_column(tmp_path):
+    text = "patient_id,HANS,ECOG PS,EN,OS,PFS,Follow-up Status,X\na,1,0,0,2,2,1,0\nb,0,0,0,3,3,0,1\n"
+    assert clinical(tmp_path, text, columns={"os_event": "follow-up status"})[0].os_event.tolist() == [1, 0]
+    assert "values: {os_event:" in messages(clinical(tmp_path, text, columns={"os_event": "X"})[1], "error")
+
+
 def test_two_event_columns_must_agree(tmp_path):
     table, issues = clinical(tmp_path, "id,os_years,dead,vital status\na,1,1,alive\nb,2,0,dead\n")
     assert "os_event" not in table

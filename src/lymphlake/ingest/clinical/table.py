@@ -44,11 +44,11 @@ def _with_formats(sheet: Sheet, config: ClinicalConfig) -> tuple[ClinicalConfig,
     for name, known in VOCABULARY.formats.items():
         if all(map(sheet.find, known.columns)) and (has_preamble or not known.preamble):
             preset = known.settings
-            columns = {key: header for key, header in preset.columns.items() if sheet.find(header)}
+            columns = {key: header for key, header in preset.columns.items() if sheet.find(header)} | config.columns
             # A format's codes hold for the format's own columns, and for no other that stands in for them.
-            chosen = config.columns.keys() | (preset.columns.keys() - columns.keys())
-            values = {key: codes for key, codes in preset.values.items() if key not in chosen}
-            update = {"columns": columns | config.columns, "values": values | config.values}
+            own = {key for key, header in preset.columns.items() if squashed(header) == squashed(columns.get(key, ""))}
+            values = {key: codes for key, codes in preset.values.items() if key in own}
+            update = {"columns": columns, "values": values | config.values}
             config = config.model_copy(update=update | {"time_unit": config.time_unit or preset.time_unit})
             names.append(name)
     return config, names

@@ -235,7 +235,11 @@ formats:
     columns: [HANS, ECOG PS, EN, OS, PFS, Follow-up Status]
     settings:
       time_unit: years
-      columns: {ipi_group_recorded: IPI Risk Group (4 Class), r_ipi_group_recorded: RIPI Risk Group}
+      columns:
+        os_event: Follow-up Status
+        hans_recorded: HANS
+        ipi_group_recorded: IPI Risk Group (4 Class)
+        r_ipi_group_recorded: RIPI Risk Group
       values: {os_event: {"0": "false", "1": "true"}, hans_recorded: {"0": non-GCB, "1": GCB}}
   cBioPortal:
     columns: [PATIENT_ID]
