@@ -113,3 +113,10 @@ def test_every_annotation_file_and_slide_format_is_read(lake, data, tmp_path):
     found = rows(lake, "select vendor, mpp, error like '%mpp%' from slides order by slide_id")
     assert found == [(None, None, True), ("dicom", pytest.approx(0.499), None), ("aperio", pytest.approx(0.499), None)]
     assert Slide(data / "slides/format_fixtures/boxes.tiff", fallback_mpp=0.5).mpp == 0.5
+
+
+@pytest.mark.parametrize("table", ["hgnc_complete_set.txt.gz", "hgnchelper_alias_to_approved.csv.gz"])
+def test_the_reference_tables_resolve_old_symbols(lake, data, tmp_path, table):
+    settings = {"hgnc": str(data / "tabular/reference" / table)}
+    load(lake, write(tmp_path / "c", {"cohort.yaml": settings, "expression.csv": "gene,a\nMYC,1\nMLL2,2\nMLL3,3\n"}))
+    assert rows(lake, "select gene from expression order by value") == [("MYC",), ("MLL2",), ("KMT2C",)]

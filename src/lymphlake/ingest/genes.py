@@ -19,6 +19,7 @@ SPREADSHEET_DATE = re.compile(
 )
 # HGNC renamed these families because spreadsheets turn them into dates.
 RENAMED_FAMILIES = {r"SEPT(\d+)": r"SEPTIN\1", r"MARCH(\d+)": r"MARCHF\1", r"MARC(\d+)": r"MTARC\1"}
+OTHER_NAME_HEADERS = ("ensembl gene id", "prev symbol", "previous symbols", "alias symbol", "alias symbols", "symbol")
 FAMILIAR = re.compile(
     r"ENSG\d{11}.*|.*_at|ILMN_\d+|MYC|BCL2|BCL6|TP53|MYD88|CD79B|MME|IRF4|ACTB|GAPDH|B2M|KMT2D|CREBBP|EZH2|A1BG|TSPAN6"
     r"|GENE[_-]?\d+",
@@ -48,17 +49,10 @@ class GeneNames:
         approved = sheet.need("approved symbol", "symbol")
         table = sheet.cells[~sheet.cells[approved].str.contains("withdrawn|^$|^NA$")]
         names = cls({spelled(symbol) for symbol in table[approved]})
-        # Ids and previous symbols first: a mere alias never competes with them.
-        for headers in (
-            ("ensembl gene id", "prev symbol", "previous symbols", "symbol"),
-            ("alias symbol", "alias symbols"),
-        ):
-            found: dict[str, set[str]] = {}
-            for column in filter(None, map(sheet.find, headers)):
-                for olds, symbol in zip(table[column], table[approved], strict=True):
-                    for old in filter(None, re.split(r"[|,]\s*", olds)):
-                        found.setdefault(spelled(old), set()).add(spelled(symbol))
-            names.successors = found | names.successors
+        for column in filter(None, map(sheet.find, OTHER_NAME_HEADERS)):
+            for olds, symbol in zip(table[column], table[approved], strict=True):
+                for old in filter(None, re.split(r"[|,]\s*", olds)):
+                    names.successors.setdefault(spelled(old), set()).add(spelled(symbol))
         return names
 
     def resolve(self, names: Sequence[str], file: str, issues: Issues) -> list[str]:

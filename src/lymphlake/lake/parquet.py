@@ -27,7 +27,9 @@ def write_parquet(file: Path, name: str, rows: Rows, **constants: object) -> int
     table, whole, count = TABLES[name], isinstance(rows, pd.DataFrame | pa.Table), 0
     text = [field.name for field in table.arrow if field.type in (TEXT, REPEATED_TEXT)]
     with (
-        pq.ParquetWriter(file, table.arrow, compression="zstd", use_dictionary=text, store_schema=False) as writer,
+        pq.ParquetWriter(
+            file, table.arrow, compression="zstd", use_dictionary=text, store_schema=False, write_batch_size=1 << 15
+        ) as writer,
         ThreadPoolExecutor(1) as behind,  # a part is compressed while the next is made
     ):
         writing = behind.submit(int)
