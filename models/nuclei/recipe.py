@@ -30,10 +30,11 @@ def hold_out(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list
     return [i for i in images if i.group not in held], [i for i in images if i.group in held]
 
 
-def scores(network: CompactNet, images: Sequence[LabelledImage]) -> str:
+def scores(network: CompactNet, images: Sequence[LabelledImage], seen: bool) -> str:
     segmenter = Segmenter(network)
     mean = pd.DataFrame([score_image(image.instances, segmenter(image.rgb).labels) for image in images]).mean()
-    return f"PQ {mean.pq:.3f}, Dice {mean.dice:.3f}, detection F1 {mean.f1:.3f} on {len(images)} held-out images"
+    kind = "training images, which flatters it" if seen else "held-out images"
+    return f"PQ {mean.pq:.3f}, Dice {mean.dice:.3f}, detection F1 {mean.f1:.3f} on {len(images)} {kind}"
 
 
 def _starting_network(start: Weights | None, imagenet: str) -> CompactNet:
@@ -56,6 +57,8 @@ def train_nuclei(
     start: Weights | None = None,
     imagenet: str = IMAGENET_WEIGHTS,
     exclude: Sequence[str] = (),
+    deepen: bool = False,
+    use_all: bool = False,
     seed: int = 0,
     report: Callable[[str], None] = print,
 ) -> None:
@@ -65,17 +68,22 @@ def train_nuclei(
     training, validation = ([image for split in splits for image in split[part]] for part in (0, 1))
     if not validation:
         raise Refusal("Training needs outlined nuclei in at least two images or regions, so that one can be held out.")
+    if use_all:
+        training += validation
     network = _starting_network(start, imagenet)
+    if deepen:
+        network.deepen()
     if any(image.points is not None for image in training):
         if start is None:
             raise Refusal("Point labels are outlined by the network that you start from. Give one with --from.")
         teacher = Segmenter(network)
         training = [image if image.points is None else outline_points(image, teacher) for image in training]
     if start:
-        report(f"Before: {scores(network, validation)}")
+        report(f"Before: {scores(network, validation, use_all)}")
 
     provenance = {"data": list(sets), "from": start and start.id, "steps": steps, "rate": rate}
-    provenance |= {"seed": seed, "exclude": list(exclude), "held_out": [image.name for image in validation]}
+    provenance |= {"seed": seed, "exclude": list(exclude), "deepen": deepen}
+    provenance["held_out"] = [] if use_all else [image.name for image in validation]
     key = content_key(provenance, [(image.name, int((image.instances > 0).sum())) for image in training])
     out.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = out.with_name(f"{out.stem}.{key[:8]}.checkpoint")
@@ -92,7 +100,7 @@ def train_nuclei(
             advance(1)
             if trainer.step % CHECKPOINT_STEPS == 0 and trainer.step < steps:
                 trainer.save(checkpoint)
-                report(f"Step {trainer.step} of {steps}: {scores(average, validation)}")
+                report(f"Step {trainer.step} of {steps}: {scores(average, validation, use_all)}")
     save_network(average, out, provenance)
     checkpoint.unlink(missing_ok=True)
-    report(f"After: {scores(average, validation)}")
+    report(f"After: {scores(average, validation, use_all)}")

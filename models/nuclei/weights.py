@@ -88,7 +88,7 @@ def load_network(weights: Weights) -> tuple[CompactNet | HoVerNet, tuple[str, ..
     try:
         state = _read_state(weights.file)
         if "trunk.conv1.weight" in state:
-            network, names = CompactNet(), CELL_TYPES
+            network, names = CompactNet(deep="extra8.conv1.weight" in state), CELL_TYPES
         else:
             n_types = len(state["decoder.tp.u0.conv.bias"]) - 1 if "decoder.tp.u0.conv.bias" in state else 0
             network = HoVerNet("fast" if state["decoder.np.u1.conva.weight"].shape[-1] == 3 else "original", n_types)

@@ -64,6 +64,10 @@ def train_nuclei(
     imagenet: Annotated[
         str, typer.Option(help="ResNet18 weights to start from: a hub name or a folder.")
     ] = IMAGENET_WEIGHTS,
+    deepen: Annotated[bool, typer.Option("--deepen", help="Add two blocks to the decoder, if it lacks them.")] = False,
+    use_all: Annotated[
+        bool, typer.Option("--use-all", help="Train on the held-out images too, once the recipe is settled.")
+    ] = False,
     seed: int = 0,
 ) -> None:
     """Train or fine-tune the nucleus network. Some images are held out, and scored before and after.
@@ -83,6 +87,8 @@ def train_nuclei(
         start=find_weights(start) if start else None,
         imagenet=imagenet,
         exclude=exclude or (),
+        deepen=deepen,
+        use_all=use_all,
         seed=seed,
         report=lambda line: console.print(line) if line.startswith("Step") else print(line, flush=True),
     )
