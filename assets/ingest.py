@@ -17,9 +17,9 @@ KIND_OF_TABLE = {
 ASSETS = [
     cohort_asset("cohorts", "ingest", [FILES.key], register),
     *(
-        cohort_asset(table, "ingest", [stored_key("cohorts")], partial(ingest, kind=kind))
+        cohort_asset(table, "ingest", [stored_key("cohorts")], partial(ingest, kind=kind), waits=True)
         for table, kind in KIND_OF_TABLE.items()
     ),
-    cohort_asset("slides", "ingest", [stored_key("tma_cores")], ingest_slides),
-    cohort_asset("regions", "ingest", [stored_key("slides")], ingest_annotations),
+    cohort_asset("slides", "ingest", [stored_key("tma_cores")], ingest_slides, waits=True),
+    cohort_asset("regions", "ingest", [stored_key("slides")], ingest_annotations, waits=True),
 ]

@@ -1,22 +1,17 @@
 """The three model families. They read views, and nothing else."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 import dagster as dg
 
 from lymphlake.assets.context import LakeResource
-from lymphlake.assets.imaging import WhichSlides
-from lymphlake.assets.previews import markdown_table, materialised, picture, table_metadata, version_of
+from lymphlake.assets.previews import markdown_table, materialised, picture, table_metadata
 from lymphlake.assets.stored import stored_key
-from lymphlake.errors import Refusal
 from lymphlake.keys import content_key
 from lymphlake.lake.store import Lake
-from lymphlake.pipeline.analyses.expression_quality import plan_checks
-from lymphlake.pipeline.analyses.planning import plan_family
+from lymphlake.pipeline.analyses.stages import MODEL_STAGES
 from lymphlake.pipeline.work import Work
-from lymphlake.report.pictures import as_jpeg, attention_picture
 
 EVERY_MODEL_READS = ["model_inputs", "outcomes", "clinical_predictors", "shared_patients"]
 FAMILIES = {
@@ -31,13 +26,15 @@ MAX_PLOTTED = 60
 
 
 def _headline(lake: Lake, work: Work) -> dict:
-    from lymphlake.report.plots import as_png, forest_plot
+    from lymphlake.report.plots import drawn, forest_plot
 
     query = """
-        select concat_ws('  ', analysis, model, endpoint) as name, value, ci_low, ci_high, n_patients, n_events
+        select concat_ws('  ', analysis, model, endpoint, 'on ' || nullif(eval_cohort, analysis)) as name,
+            value, ci_low, ci_high, n_patients, n_events
         from model_metrics
-        where fit_id in ? and protocol = 'cross_validated' and metric in ('c_index', 'auroc') and versus is null
-        order by endpoint = 'pfs', analysis, model"""
+        where fit_id in ? and protocol in ('cross_validated', 'external') and metric in ('c_index', 'auroc')
+            and versus is null
+        order by endpoint = 'pfs', analysis, eval_cohort, model"""
     rows = lake.query(query, [plan.key for plan in work.plans.values()] or [""])
     with lake.connect() as connection:
         shown = table_metadata(connection, "model_metrics", None) | {
@@ -45,10 +42,8 @@ def _headline(lake: Lake, work: Work) -> dict:
         }
     shown["preview"] = markdown_table(rows.columns, list(rows.head(MAX_PLOTTED).itertuples(index=False)))
     if len(rows):
-        shown["plot"] = picture(
-            as_png(forest_plot(rows.head(MAX_PLOTTED), "Cross-validated C-index or AUROC, with its 95% interval", 0.5)),
-            "png",
-        )
+        plot = partial(forest_plot, axis_label="Held-out C-index or AUROC, with its 95% interval", no_effect=0.5)
+        shown["plot"] = picture(drawn(plot, rows.head(MAX_PLOTTED), "png"), "png")
     return shown
 
 
@@ -61,12 +56,11 @@ def _asset(
     key: dg.AssetKey,
     description: str,
     views: list[str],
-    plan: Callable[[Lake], Work],
     show: Callable[[Lake, Work], dict],
 ) -> dg.AssetsDefinition:
     @dg.asset(key=key, group_name="models", deps=[dg.AssetKey(view) for view in views], description=description)
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> dg.MaterializeResult:
-        work = plan(opened := lake.open())
+        work = MODEL_STAGES[key.path[-1]](opened := lake.open())
         done = work.run()
         version = content_key([unit.files for at, unit in opened.manifest().units.items() if work.scope(at)])
         return materialised(context, key, version, partial(show, opened, work), done)
@@ -74,39 +68,20 @@ def _asset(
     return asset
 
 
-@dg.asset(group_name="results", deps=[dg.AssetKey("tile_attention")])
-def attention_maps(context: dg.AssetExecutionContext, lake: LakeResource, config: WhichSlides) -> dg.MaterializeResult:
-    """Where the image model looked on each slide, from fits that were not trained on its patients."""
-    opened = lake.open()
-
-    def show() -> dict:
-        slides = opened.query(
-            "select distinct cohort, slide_id from tile_attention where model = 'rr_image' order by all"
-        )
-        chosen = slides[slides.slide_id.isin(config.slide_ids)] if config.slide_ids else slides.head(config.most)
-        shown: dict = {"dagster/row_count": len(slides)}
-        for cohort, slide_id in chosen.itertuples(index=False):
-            with suppress(Refusal):
-                shown[f"{cohort}: {slide_id}"] = picture(as_jpeg(attention_picture(opened, cohort, slide_id)), "jpeg")
-        return shown
-
-    return materialised(
-        context, context.asset_key, version_of(opened.manifest(), ["tile_attention"], None, config.model_dump()), show
-    )
-
-
 FAMILY_KEYS = [dg.AssetKey(f"{family}_models") for family in FAMILIES]
+EXTERNAL_KEY = dg.AssetKey("external_validation")
 ASSETS = [
     *(
-        _asset(key, description, EVERY_MODEL_READS + views, partial(plan_family, family=family), _headline)
-        for key, (family, (description, views)) in zip(FAMILY_KEYS, FAMILIES.items(), strict=True)
+        _asset(key, description, EVERY_MODEL_READS + views, _headline)
+        for key, (description, views) in zip(FAMILY_KEYS, FAMILIES.values(), strict=True)
     ),
     _asset(
-        stored_key("expression_quality"),
-        "Outliers, principal components and sex, by sample.",
-        ["expression"],
-        plan_checks,
-        _quality,
+        EXTERNAL_KEY,
+        "Each frozen model, fitted here or imported, on every other cohort that has its inputs.",
+        [*EVERY_MODEL_READS, "features", *(key.path[-1] for key in FAMILY_KEYS)],
+        _headline,
     ),
-    attention_maps,
+    _asset(
+        stored_key("expression_quality"), "Outliers, principal components and sex, by sample.", ["expression"], _quality
+    ),
 ]

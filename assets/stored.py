@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 import dagster as dg
 
-from lymphlake.assets.context import COHORTS, LakeResource
+from lymphlake.assets.context import COHORTS, LakeResource, is_unattended
 from lymphlake.assets.previews import materialised, table_metadata, version_of
-from lymphlake.lake.store import Lake
 from lymphlake.lake.tables import TABLES
 from lymphlake.pipeline.work import Done
 
@@ -25,8 +24,10 @@ def stored_key(table: str) -> dg.AssetKey:
 
 
 def cohort_asset(
-    table: str, group: str, after: Sequence[dg.AssetKey], stage: Callable[[Lake, str], Done]
+    table: str, group: str, after: Sequence[dg.AssetKey], stage: Callable[..., Done], waits: bool = False
 ) -> dg.AssetsDefinition:
+    """A stage that `waits` is told when nobody asked for the run, so that it can leave files that are arriving."""
+
     @dg.asset(
         key=stored_key(table),
         group_name=group,
@@ -37,7 +38,7 @@ def cohort_asset(
     )
     def asset(context: dg.AssetExecutionContext, lake: LakeResource) -> dg.MaterializeResult:
         opened, cohort = lake.open(), context.partition_key
-        done = stage(opened, cohort)
+        done = stage(opened, cohort, **({"unattended": is_unattended(context)} if waits else {}))
 
         def show() -> dict:
             with opened.connect() as connection:

@@ -1,6 +1,6 @@
 """One asset for each file in sql/, wired by what its SQL reads. Views are always live: these show and check them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 import dagster as dg
@@ -16,11 +16,13 @@ from lymphlake.pipeline.inbox import note_finished
 SOURCES = view_sources()
 RESULT_TABLES = {table.name for table in results.TABLES}
 STAGE_KEYS = [stored_key(table) for table in ("cohorts", *ingest.KIND_OF_TABLE, "slides", "regions", *imaging.AFTER)]
-WRITERS = {
+WRITERS: dict[str, Sequence[dg.AssetKey]] = {
     "clinical_other": [stored_key("clinical")],
     "clinical_samples": [stored_key("clinical")],
     "samples": [stored_key("expression"), stored_key("variants")],
-    "stains": [stored_key("tiles")],
+    **dict.fromkeys(("stains", "counterstains"), (stored_key("tiles"),)),
+    **dict.fromkeys(("core_regions", "tma_orientations"), (stored_key("scan_cores"),)),
+    "ihc_markers": [stored_key("cohorts")],
     "expression_quality": [stored_key("expression_quality")],
     **dict.fromkeys(("data_issues", "sources", "slide_failures"), STAGE_KEYS),
 }
@@ -53,12 +55,13 @@ def _all_tables(view: str) -> frozenset[str]:
     return frozenset(_own_tables(view).union(*map(_all_tables, reads(SOURCES[view]) & SOURCES.keys())))
 
 
-RESULT_VIEWS = {view for view in SOURCES if _own_tables(view) & RESULT_TABLES}
+RESULT_VIEWS = {view for view in SOURCES if _own_tables(view) & RESULT_TABLES} | {"roc_curves"}
 
 
 def _spec(view: str, group: str) -> dg.AssetSpec:
     writers = (
-        WRITERS.get(t) or (models.FAMILY_KEYS if t in RESULT_TABLES else [stored_key(t)]) for t in _own_tables(view)
+        WRITERS.get(t) or ([*models.FAMILY_KEYS, models.EXTERNAL_KEY] if t in RESULT_TABLES else [stored_key(t)])
+        for t in _own_tables(view)
     )
     # data_issues also shows what the expression checks find later. As an edge, that would put results before data.
     upstream = reads(SOURCES[view]) & SOURCES.keys() - (set() if view in RESULT_VIEWS else RESULT_VIEWS)

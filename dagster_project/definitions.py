@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from lymphlake.assets import imaging, ingest, models, views
+from lymphlake.assets import imaging, ingest, models, pictures, views
 from lymphlake.assets.context import LakeResource
 from lymphlake.assets.stored import FILES
 from lymphlake.dagster_project.automation import inbox_sensor, nightly
@@ -11,7 +11,7 @@ from lymphlake.dagster_project.jobs import update_lake
 
 def definitions(home: str = "") -> dg.Definitions:
     return dg.Definitions(
-        assets=[FILES, *ingest.ASSETS, *imaging.ASSETS, *views.ASSETS, *models.ASSETS],
+        assets=[FILES, *ingest.ASSETS, *imaging.ASSETS, *views.ASSETS, *models.ASSETS, *pictures.ASSETS],
         jobs=[update_lake],
         sensors=[inbox_sensor],
         schedules=[nightly],

@@ -1,7 +1,7 @@
 """Every model: its name, the blocks of data that it reads, and how to make it. A new model is one entry here."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from lymphlake.models.settings import ModelSettings
@@ -56,6 +56,8 @@ class Model:
     """The models that it is compared with, patient by patient."""
     costly: bool = False
     """It is cross-validated with fewer repeats."""
+    also_reads: tuple[str, ...] = ()
+    """Blocks that are no predictors, but that its tables or its paper's protocol use."""
 
 
 def _cox_models(name: str, family: str, settings: ModelSettings) -> Iterator[Model]:
@@ -78,7 +80,8 @@ def _expression_models(sets: Collection[str], settings: ModelSettings) -> Iterat
         return Model(name, "expression", ("os",), blocks, make, ("ipi", *versus), costly=True)
 
     groups = Make("SurvivalGroups", settings.expression, horizons, seed)
-    yield model("survival_groups", ("log_expression",), groups, "cox_clinical", "cox_expression")
+    alone = model("survival_groups", ("log_expression",), groups, "cox_clinical", "cox_expression")
+    yield replace(alone, also_reads=("mutations",))
     yield from _cox_models("expression", "expression", settings)
     yield model(
         "cox_mutations_expression", ("mutations", "expression"), cox("mutations", "expression"), "cox_expression"
@@ -132,7 +135,7 @@ def catalogue(sets: Collection[str], settings: ModelSettings) -> dict[str, Model
     clinical = Make("PenalisedCox", ("clinical",), horizons, settings.cox.l1_ratio, seed)
     models = [
         Model("ipi", "survival", TIMED + BINARY, ("ipi",), Make("Ipi", horizons)),
-        Model("cox_clinical", "survival", TIMED, ("clinical",), clinical, ("ipi",)),
+        Model("cox_clinical", "survival", TIMED, ("clinical",), clinical, ("ipi",), also_reads=("geometry",)),
         *(
             model
             for name in sorted({*sets, "geometry", "mutations"})

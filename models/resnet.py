@@ -47,7 +47,9 @@ class Trunk(nn.Module):
         self.layer3 = nn.Sequential(Block(128, 256, 2), Block(256, 256))
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        half = self.bn1(self.conv1((rgb - self.mean) * self.scale)).relu_()
+        return self.from_half(self.bn1(self.conv1((rgb - self.mean) * self.scale)).relu_())
+
+    def from_half(self, half: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         quarter = self.layer1(F.max_pool2d(half, 3, 2, 1))
         eighth = self.layer2(quarter)
         return half, quarter, eighth, self.layer3(eighth)

@@ -2,11 +2,14 @@
 
 import copy
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def best_device() -> torch.device:
@@ -20,25 +23,27 @@ def has_bf16(device: torch.device) -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def fold_batch_norm(network: nn.Module) -> None:
-    """Merges each batch norm into the convolution declared just before it, which in our networks is its input."""
+def folded(network: Network) -> Network:
+    """A copy with each batch norm merged into the convolution declared before it, which in our networks is its
+    input.
+    """
+    network = copy.deepcopy(network).eval()
     for parent in list(network.modules()):
         for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 setattr(parent, first, fuse_conv_bn_eval(conv, norm))
                 setattr(parent, second, nn.Identity())
+    return network
 
 
 class Runtime:
     """A copy of `network`, for inference. With `fast` off it is the eager float32 reference."""
 
     def __init__(self, network: nn.Module, fast: bool = True) -> None:
-        self.device, self.dtype = best_device(), torch.float32
+        self.device = best_device()
+        self.dtype = torch.bfloat16 if fast and has_bf16(self.device) else torch.float32
         self.layout = torch.channels_last if fast else torch.contiguous_format
-        self.network = copy.deepcopy(network).eval()
-        if fast:
-            fold_batch_norm(self.network)
-            self.dtype = torch.bfloat16 if has_bf16(self.device) else self.dtype
+        self.network = folded(network) if fast else copy.deepcopy(network).eval()
         self.network.to(self.device, self.dtype, memory_format=self.layout)  # type: ignore[call-overload]
 
     @torch.inference_mode()

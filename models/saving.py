@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
-from safetensors import safe_open
-from safetensors.numpy import save_file
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from lymphlake.errors import Refusal
 from lymphlake.models.validation.data import Estimator
@@ -49,7 +49,7 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> object:
     return {"class": own, "fields": _encoded({n: v for n, v in vars(value).items() if n not in PATIENT_LEVEL}, arrays)}
 
 
-def _decoded(stored: Any, arrays: Any) -> Any:
+def _decoded(stored: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(stored, list):
         return [_decoded(item, arrays) for item in stored]
     if not isinstance(stored, dict):
@@ -57,9 +57,8 @@ def _decoded(stored: Any, arrays: Any) -> Any:
     parts = {name: value if name == "settings" else _decoded(value, arrays) for name, value in stored.items()}
     if "class" not in parts:
         [(name, value)] = parts.items()
-        return {"array": arrays.get_tensor, "index": pd.Index, "series": lambda pair: pd.Series(*pair), "dict": dict}[
-            name
-        ](value)
+        makers: dict = {"array": arrays.__getitem__, "index": pd.Index, "series": lambda p: pd.Series(*p), "dict": dict}
+        return makers[name](value)
     module, _, name = parts["class"].partition(":")
     kind = getattr(import_module(module), name, None) if module.startswith(OWN_PACKAGE) else None
     if not isinstance(kind, type) or kind.__module__ != module:
@@ -81,13 +80,24 @@ def _decoded(stored: Any, arrays: Any) -> Any:
     return made
 
 
-def save_model(estimator: Estimator, file: Path) -> None:
+def to_bytes(model: object) -> bytes:
     arrays: dict[str, np.ndarray] = {}
-    description = json.dumps(_encoded(estimator, arrays))
-    save_file(arrays, file, {"estimator": description})
+    description = json.dumps(_encoded(model, arrays))
+    return save(arrays, {"estimator": description})
+
+
+def from_bytes(content: bytes) -> Any:
+    """Only classes of `lymphlake.models` are made, whatever the content says."""
+    try:
+        arrays, header = load(content), json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        return _decoded(json.loads(header["__metadata__"]["estimator"]), arrays)
+    except (SafetensorError, ValueError, LookupError, TypeError, RuntimeError) as error:
+        raise Refusal(f"is damaged, or is no saved model ({type(error).__name__}: {str(error)[:100]}).") from error
+
+
+def save_model(estimator: Estimator, file: Path) -> None:
+    Path(file).write_bytes(to_bytes(estimator))
 
 
 def load_model(file: Path) -> Estimator:
-    """Only classes of `lymphlake.models` are made, whatever the file says."""
-    with safe_open(file, "numpy") as arrays:
-        return _decoded(json.loads(arrays.metadata()["estimator"]), arrays)
+    return from_bytes(Path(file).read_bytes())

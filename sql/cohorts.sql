@@ -5,5 +5,6 @@ select
     population,
     myc_cutoff_percent,
     bcl2_cutoff_percent,
-    rr_follow_up_years
+    rr_follow_up_years,
+    settings
 from stored.cohorts

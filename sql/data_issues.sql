@@ -4,6 +4,9 @@ with strangers as (
     union
     select cohort, null, patient_id from stored.regions
     union
+    select cohort, null, patient_id from regions
+    where core_id is not null
+    union
     select cohort, null, patient_id from stored.supplied_features
 ),
 
@@ -15,6 +18,7 @@ too_few_nuclei as (
     union all
     select distinct t.cohort, t.patient_id, 'any', 0
     from tiles as t
+    semi join stored.stains using (cohort, slide_id)
     anti join cell_counts as c using (cohort, patient_id)
     where t.patient_id is not null
 )
@@ -28,6 +32,47 @@ where error is not null
 union all
 select cohort, 'warning', slide_id, null, null, 'no tissue was found on this slide.' from slides
 where status = 'no_tissue'
+union all
+select cohort, 'warning', slide_id, null, null, format('its stain, {}, is not scored. If it is IHC, name it under ihc.markers in lake.yaml.', stain)
+from stored.slides
+anti join stored.ihc_markers using (cohort, stain)
+where stain != 'HE'
+union all
+select
+    cohort,
+    'warning',
+    slide_id,
+    null,
+    null,
+    format(
+        'region {} is annotated as patient {}, but the map has {} there (row {}, col {}). It is given to nobody.',
+        region_id, annotated_id, coalesce(mapped_id, 'no patient'), row, col
+    )
+from region_cores
+where disagrees
+union all
+select
+    cohort,
+    'warning',
+    slide_id,
+    null,
+    null,
+    format('these cores are {}, and have no patient: {}. See tma.move in cohort.yaml.', status, string_agg(core_id, ', ' order by core_id))
+from scan_cores
+semi join (from region_cores where annotated_id is null) using (cohort, slide_id, core_id)
+where status in ('off grid', 'not on the map')
+group by cohort, slide_id, status
+union all
+select
+    cohort,
+    'warning',
+    null,
+    null,
+    null,
+    format('patient {} has cores that disagree on {}. See core_pairs.', patient_id, string_agg(feature, ', ' order by feature))
+from core_pairs
+where is_discordant and (feature like '%percent_positive' or feature = 'area_um2_mean')
+group by cohort, patient_id
 union all
 select cohort, 'warning', file, null, sample_id, format('the sample {} matches no patient, and enters no model.', sample_id)
 from samples

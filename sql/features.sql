@@ -51,6 +51,16 @@ measured as (
     select cohort, patient_id, 'cell_densities', d.cell_type || '_per_mm2', d.density_per_mm2, '1/mm²', s.weights
     from cell_densities as d
     inner join shares as s using (cohort, patient_id)
+    union all
+    select
+        cohort,
+        patient_id,
+        'ihc',
+        unnest([lower(stain) || '_percent_positive', lower(stain) || '_h_score', lower(stain) || '_percent_positive_large']),
+        unnest([percent_positive, h_score, percent_positive_large]),
+        unnest(['%', null, '%']),
+        measured_by
+    from ihc_scores
 ),
 
 supplied_sets as (

@@ -17,6 +17,9 @@ with hashed as (
     select cohort, patient_id, 'no_cr', hash(patient_id, no_cr) from outcomes
     where no_cr is not null
     union all
+    select cohort, patient_id, 'where', hash(p, r) from patients as p
+    inner join risk_scores as r using (cohort, patient_id)
+    union all
     select cohort, patient_id, 'other', hash(o) from stored.clinical_other as o
     union all
     select cohort, patient_id, 'batches', hash(b) from patient_batches as b

@@ -13,6 +13,7 @@ with tile_counts as (
         median(focus) as focus,
         coalesce(fsum(tissue_mm2) filter (for_nuclei), 0) as tissue_mm2
     from stored.tiles
+    semi join stored.stains using (cohort, slide_id)
     group by all
 ),
 

@@ -1,5 +1,7 @@
 """Making small cohorts, and running the pipeline's stages on them without Dagster."""
 
+import socket
+import time
 from pathlib import Path
 
 import cv2
@@ -11,9 +13,9 @@ from lymphlake.imaging.phantom import Style, render
 from lymphlake.ingest.folder import CohortFolder
 from lymphlake.ingest.issues import Issues
 from lymphlake.models.validation.data import Outcome, Sample
-from lymphlake.pipeline import inbox, slides, tables
-from lymphlake.pipeline.analyses.planning import plan_family
-from lymphlake.pipeline.images import STAGES
+from lymphlake.pipeline import tables
+from lymphlake.pipeline.analyses.planning import plan_external, plan_family
+from lymphlake.pipeline.loading import load as load
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 QUICK = {
@@ -56,20 +58,11 @@ def messages(issues, severity=None):
     return "\n".join(str(issue) for issue in issues.found if severity in (None, issue.severity))
 
 
-def load(lake, folder, stages=()):
-    """Ingests a folder and runs the imaging `stages`. Returns how much each stage redid."""
-    cohort = inbox.link(lake, folder)
-    tables.register(lake, cohort)
-    redone = {kind: tables.ingest(lake, cohort, kind).redone for kind in tables.KINDS}
-    slides.ingest_slides(lake, cohort)
-    slides.ingest_annotations(lake, cohort)
-    return redone | {stage: work.run().redone for stage in stages if (work := STAGES[stage](lake, cohort))}
-
-
-def fit(lake, family):
-    done = plan_family(lake, family).run()
+def fit(lake, *families):
+    """Fits and validates. Returns how much was redone."""
+    redone = sum(plan_family(lake, family).run().redone for family in families) + plan_external(lake).run().redone
     assert rows(lake, "select model, reason from model_fits where status = 'failed'") == []
-    return done
+    return redone
 
 
 def rows(lake, query, *parameters):
@@ -80,6 +73,19 @@ def rows(lake, query, *parameters):
 def value(lake, query, *parameters):
     [[only]] = rows(lake, query, *parameters)
     return only
+
+
+def wait_for(condition, seconds=150, pause=0.3):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(pause)
+
+
+def free_port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
 
 
 def tissue(height=400, width=400, seed=0, **style):

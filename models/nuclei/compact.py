@@ -23,7 +23,7 @@ class CompactNet(nn.Module):
     size: the head predicts each 2 x 2 block from half size, which is what makes the network cheap.
     """
 
-    def __init__(self, deep: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.trunk = Trunk()
         self.reduce16 = _conv(256, 128, 1)
@@ -35,21 +35,14 @@ class CompactNet(nn.Module):
         self.mix2 = _conv(32, 32, 3)
         self.maps = nn.Conv2d(32, 12, 1)
         self.types = nn.Conv2d(128, len(CELL_TYPES), 1)
-        self.extra8: nn.Module = nn.Identity()
-        self.extra4: nn.Module = nn.Identity()
-        if deep:
-            self.deepen()
 
-    def deepen(self) -> None:
-        """Adds two residual blocks to the decoder. They change no output until they are trained."""
-        if isinstance(self.extra8, nn.Identity):
-            self.extra8, self.extra4 = blocks = Block(128, 128), Block(64, 64)
-            for block in blocks:
-                nn.init.zeros_(block.bn2.weight)
+    def decode(self, half: Tensor, quarter: Tensor, eighth: Tensor, sixteenth: Tensor) -> tuple[Tensor, Tensor]:
+        """The outputs, with each 2 x 2 block of `maps` still as channels."""
+        context = self.mix8(_doubled(self.reduce16(sixteenth)).add_(eighth).relu_()).relu_()
+        x = self.mix4(_doubled(self.reduce8(context)).add_(quarter).relu_())
+        x = self.mix2(self.skip2(half).add_(_doubled(self.reduce4(x))).relu_()).relu_()
+        return self.maps(x), self.types(context)
 
     def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
-        half, quarter, eighth, sixteenth = self.trunk(rgb)
-        context = self.extra8(self.mix8(_doubled(self.reduce16(sixteenth)).add_(eighth).relu_()).relu_())
-        x = self.extra4(self.mix4(_doubled(self.reduce8(context)).add_(quarter).relu_()))
-        x = self.mix2(self.skip2(half).add_(_doubled(self.reduce4(x))).relu_()).relu_()
-        return F.pixel_shuffle(self.maps(x), 2), self.types(context)
+        blocks, types = self.decode(*self.trunk(rgb))
+        return F.pixel_shuffle(blocks, 2), types

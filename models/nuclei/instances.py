@@ -15,10 +15,11 @@ CENTRE = 0.4
 STRIDE = 4.0
 """Pixels walked at a distance of 1."""
 MAX_STEPS = 32
-MIN_FALL = 0.12
+MIN_FALL = 0.08
 """Across five pixels of a border between two nuclei."""
-MIN_AREA_PX = 40
-MIN_CONFIDENCE = 0.77
+MIN_LOGIT = -0.25
+MIN_AREA_PX = 60
+MIN_CONFIDENCE = 0.755
 
 
 @numba.njit(cache=True, nogil=True)
@@ -126,7 +127,7 @@ def separate(maps: np.ndarray, types: np.ndarray, stride: int) -> tuple[np.ndarr
 
     `maps` holds the nucleus logit and the two distances. `types` has one cell for every `stride` pixels each way.
     """
-    logit, inside = maps[0], maps[0] > 0
+    logit, inside = maps[0], maps[0] > MIN_LOGIT
     h, v = (cv2.GaussianBlur(distances, (5, 5), 1) for distances in maps[1:])
     n, labels = cv2.connectedComponents(_centres(inside, h, v), connectivity=4)
     _grow(labels, _walk(labels, inside, h, v), inside)

@@ -1,6 +1,7 @@
 """What `lymphlake train-nuclei` does: split, train with checkpoints, score, save."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from lymphlake.models.nuclei.compact import CompactNet
 from lymphlake.models.nuclei.labelled import LabelledImage
 from lymphlake.models.nuclei.metrics import score_image
 from lymphlake.models.nuclei.points import outline_points
+from lymphlake.models.nuclei.quantising import quantise
 from lymphlake.models.nuclei.segmenter import Segmenter
 from lymphlake.models.nuclei.training import Trainer, batches
 from lymphlake.models.nuclei.weights import Weights, load_network, save_network
@@ -21,6 +23,7 @@ from lymphlake.progress import progress
 
 HELD_OUT_SHARE = 0.1
 CHECKPOINT_STEPS = 1000
+CALIBRATION_BATCHES = 12
 
 
 def hold_out(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list[LabelledImage]]:
@@ -30,11 +33,16 @@ def hold_out(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list
     return [i for i in images if i.group not in held], [i for i in images if i.group in held]
 
 
-def scores(network: CompactNet, images: Sequence[LabelledImage], seen: bool) -> str:
+def scores(network: CompactNet, images: Sequence[LabelledImage]) -> str:
     segmenter = Segmenter(network)
     mean = pd.DataFrame([score_image(image.instances, segmenter(image.rgb).labels) for image in images]).mean()
-    kind = "training images, which flatters it" if seen else "held-out images"
-    return f"PQ {mean.pq:.3f}, Dice {mean.dice:.3f}, detection F1 {mean.f1:.3f} on {len(images)} {kind}"
+    return f"PQ {mean.pq:.3f}, Dice {mean.dice:.3f}, detection F1 {mean.f1:.3f} on {len(images)} held-out images"
+
+
+def int8_of(network: CompactNet, images: Sequence[LabelledImage]) -> bytes:
+    """Calibrated on training batches, whose changes of stain are wider than any that it will meet."""
+    stream = batches([image for image in images if image.points is None], np.random.default_rng(0))
+    return quantise(network, (rgb.numpy() for rgb, *_ in islice(stream, CALIBRATION_BATCHES)))
 
 
 def _starting_network(start: Weights | None, imagenet: str) -> CompactNet:
@@ -57,8 +65,6 @@ def train_nuclei(
     start: Weights | None = None,
     imagenet: str = IMAGENET_WEIGHTS,
     exclude: Sequence[str] = (),
-    deepen: bool = False,
-    use_all: bool = False,
     seed: int = 0,
     report: Callable[[str], None] = print,
 ) -> None:
@@ -68,22 +74,17 @@ def train_nuclei(
     training, validation = ([image for split in splits for image in split[part]] for part in (0, 1))
     if not validation:
         raise Refusal("Training needs outlined nuclei in at least two images or regions, so that one can be held out.")
-    if use_all:
-        training += validation
     network = _starting_network(start, imagenet)
-    if deepen:
-        network.deepen()
     if any(image.points is not None for image in training):
         if start is None:
             raise Refusal("Point labels are outlined by the network that you start from. Give one with --from.")
         teacher = Segmenter(network)
         training = [image if image.points is None else outline_points(image, teacher) for image in training]
     if start:
-        report(f"Before: {scores(network, validation, use_all)}")
+        report(f"Before: {scores(network, validation)}")
 
     provenance = {"data": list(sets), "from": start and start.id, "steps": steps, "rate": rate}
-    provenance |= {"seed": seed, "exclude": list(exclude), "deepen": deepen}
-    provenance["held_out"] = [] if use_all else [image.name for image in validation]
+    provenance |= {"seed": seed, "exclude": list(exclude), "held_out": [image.name for image in validation]}
     key = content_key(provenance, [(image.name, int((image.instances > 0).sum())) for image in training])
     out.parent.mkdir(parents=True, exist_ok=True)
     checkpoint = out.with_name(f"{out.stem}.{key[:8]}.checkpoint")
@@ -100,7 +101,7 @@ def train_nuclei(
             advance(1)
             if trainer.step % CHECKPOINT_STEPS == 0 and trainer.step < steps:
                 trainer.save(checkpoint)
-                report(f"Step {trainer.step} of {steps}: {scores(average, validation, use_all)}")
-    save_network(average, out, provenance)
+                report(f"Step {trainer.step} of {steps}: {scores(average, validation)}")
+    save_network(average, out, provenance, int8_of(average, training))
     checkpoint.unlink(missing_ok=True)
-    report(f"After: {scores(average, validation, use_all)}")
+    report(f"After: {scores(average, validation)}")

@@ -1,17 +1,21 @@
 """Pixels in, nuclei out, for any nucleus network."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
-from lymphlake.models.nuclei.compact import CompactNet
-from lymphlake.models.nuclei.hovernet import WINDOWS, HoVerNet
 from lymphlake.models.nuclei.instances import separate
-from lymphlake.models.runtime import Runtime
+from lymphlake.models.nuclei.int8 import Int8Network
+
+if TYPE_CHECKING:
+    from lymphlake.models.nuclei.compact import CompactNet
+    from lymphlake.models.nuclei.hovernet import HoVerNet
 
 
 @dataclass
@@ -29,27 +33,37 @@ def _with_glass(rgb: np.ndarray, before: int, multiple: int) -> np.ndarray:
 
 
 class Segmenter:
-    """Takes RGB at 0.25 µm/px, of a size that fits in memory. `CompactNet` expects it stain-normalised."""
+    """Takes RGB at 0.25 µm/px, of a size that fits in memory. The compact network expects it stain-normalised."""
 
-    def __init__(self, network: CompactNet | HoVerNet, fast: bool = True) -> None:
-        self.window = WINDOWS[network.mode] if isinstance(network, HoVerNet) else None
-        self.runtime = Runtime(network, fast)
+    def __init__(self, network: Int8Network | CompactNet | HoVerNet, fast: bool = True) -> None:
+        self.window: tuple[int, int] | None = None
+        self._run: Callable[[np.ndarray], Sequence[np.ndarray]]
+        if isinstance(network, Int8Network):
+            self._run = network
+            return
+        from lymphlake.models.nuclei.hovernet import WINDOWS, HoVerNet
+        from lymphlake.models.runtime import Runtime
 
-    def _by_windows(self, rgb: np.ndarray, size: int, step: int) -> tuple[Tensor, ...]:
+        runtime, self.window = Runtime(network, fast), WINDOWS[network.mode] if isinstance(network, HoVerNet) else None
+        self._run = lambda batch: [output.float().contiguous().cpu().numpy() for output in runtime(batch)]
+
+    def _by_windows(self, rgb: np.ndarray, size: int, step: int) -> list[np.ndarray]:
         padded = _with_glass(rgb, (size - step) // 2, step)
         rows, columns = (range(0, n, step) for n in rgb.shape[:2])
-        outputs = [self.runtime(padded[None, y : y + size, x : x + size]) for y, x in product(rows, columns)]
-        grids = (torch.cat(part).unflatten(0, (len(rows), len(columns))) for part in zip(*outputs, strict=True))
-        return tuple(grid.permute(2, 0, 3, 1, 4).flatten(3).flatten(1, 2)[None] for grid in grids)
+        outputs = [self._run(padded[None, y : y + size, x : x + size]) for y, x in product(rows, columns)]
+        lines = range(0, len(outputs), len(columns))
+        return [np.block([list(part[at : at + len(columns)]) for at in lines]) for part in zip(*outputs, strict=True)]
 
     def predict(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
         """The three maps, the type probabilities as (h, w, type), and how many pixels each of those stands for."""
-        maps, types = (
-            self._by_windows(rgb, *self.window) if self.window else self.runtime(_with_glass(rgb, 0, 16)[None])
-        )
-        stride = maps.shape[2] // types.shape[2]
-        maps = maps[0, :, : rgb.shape[0], : rgb.shape[1]].to("cpu", torch.float32).contiguous()
-        return maps.numpy(), types[0].float().softmax(dim=0).permute(1, 2, 0).contiguous().cpu().numpy(), stride
+        maps, types = self._by_windows(rgb, *self.window) if self.window else self._run(_with_glass(rgb, 0, 16)[None])
+        odds = np.exp(types[0] - types[0].max(axis=0))
+        probabilities = np.ascontiguousarray((odds / odds.sum(axis=0)).transpose(1, 2, 0))
+        own = np.ascontiguousarray(maps[0, :, : rgb.shape[0], : rgb.shape[1]])
+        return own, probabilities, maps.shape[2] // types.shape[2]
 
-    def __call__(self, rgb: np.ndarray) -> Nuclei:
-        return Nuclei(*separate(*self.predict(rgb)))
+    def __call__(self, rgb: np.ndarray, lean: float = 0) -> Nuclei:
+        """`lean` is added to each pixel's log odds of being nucleus."""
+        maps, types, stride = self.predict(rgb)
+        maps[0] += lean
+        return Nuclei(*separate(maps, types, stride))

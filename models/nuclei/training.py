@@ -20,7 +20,7 @@ from lymphlake.models.runtime import best_device, has_bf16
 CROP = 192
 BATCH = 12
 TYPE_STRIDE = 8
-SHARES = {"outlined": 0.72, "crowded": 0.06, "rendered": 0.06, "pointed": 0.16}
+SHARES = {"outlined": 0.64, "crowded": 0.07, "rendered": 0.07, "pointed": 0.22}
 N_RENDERED = 100
 PLUMP_ASPECT = 1.7
 

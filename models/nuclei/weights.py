@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import pickle
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 
 from lymphlake.errors import Refusal
 from lymphlake.keys import file_id
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from lymphlake.models.nuclei.hovernet import HoVerNet
 
 SHIPPED = Path(__file__).with_name("compact.safetensors")
+INT8 = "int8_graph"
 OFFICIAL_REPOSITORY = "TIACentre/TIAToolbox_pretrained_weights"
 OFFICIAL = ("hovernet_fast-pannuke", "hovernet_fast-monusac", "hovernet_original-consep", "hovernet_original-kumar")
 
@@ -56,6 +58,13 @@ def find_weights(source: str | None = None, cell_types: Sequence[str] = ()) -> W
     return Weights(file, file_id(file, file.stem), tuple(cell_types))
 
 
+def int8_graph(weights: Weights) -> bytes | None:
+    """The same network for `Int8Network`, which a file from `train-nuclei` holds beside its weights."""
+    with suppress(SafetensorError), safe_open(weights.file, "numpy") as stored:
+        return stored.get_tensor(INT8).tobytes()
+    return None
+
+
 def _read_state(file: Path) -> dict[str, Tensor]:
     import torch
     from safetensors.torch import load_file
@@ -64,7 +73,7 @@ def _read_state(file: Path) -> dict[str, Tensor]:
         is_safetensors = stream.read(9)[8:] == b"{"
     stored: dict = load_file(file) if is_safetensors else torch.load(file, "cpu", weights_only=True)
     state = {name.removeprefix("module."): value for name, value in stored.get("desc", stored).items()}
-    return {name: value for name, value in state.items() if not name.startswith("upsample2x")}
+    return {name: value for name, value in state.items() if not name.startswith(("upsample2x", INT8))}
 
 
 def _type_names(weights: Weights, n_types: int) -> tuple[str, ...]:
@@ -88,7 +97,7 @@ def load_network(weights: Weights) -> tuple[CompactNet | HoVerNet, tuple[str, ..
     try:
         state = _read_state(weights.file)
         if "trunk.conv1.weight" in state:
-            network, names = CompactNet(deep="extra8.conv1.weight" in state), CELL_TYPES
+            network, names = CompactNet(), CELL_TYPES
         else:
             n_types = len(state["decoder.tp.u0.conv.bias"]) - 1 if "decoder.tp.u0.conv.bias" in state else 0
             network = HoVerNet("fast" if state["decoder.np.u1.conva.weight"].shape[-1] == 3 else "original", n_types)
@@ -102,9 +111,11 @@ def load_network(weights: Weights) -> tuple[CompactNet | HoVerNet, tuple[str, ..
     return network.eval(), names
 
 
-def save_network(network: CompactNet, file: Path, provenance: Mapping[str, object]) -> None:
+def save_network(network: CompactNet, file: Path, provenance: Mapping[str, object], graph: bytes) -> None:
     """Half precision halves the file, and is finer than the fast path's arithmetic."""
+    import torch
     from safetensors.torch import save_file
 
     state = {k: (v.half() if v.ndim == 4 else v).cpu().contiguous() for k, v in network.state_dict().items()}
+    state[INT8] = torch.frombuffer(bytearray(graph), dtype=torch.uint8)
     save_file(state, file, {"provenance": json.dumps(provenance)})

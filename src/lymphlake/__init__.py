@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 
-def connect(lake: str | PathLike[str] | None = None) -> DuckDBPyConnection:
-    """A DuckDB connection with the lake's views attached read-only, as of the latest commit.
+def connect(lake: str | PathLike[str] | None = None, snapshot: str | None = None) -> DuckDBPyConnection:
+    """A DuckDB connection with the lake's views attached read-only, as of the latest commit or of `snapshot`.
 
     `lake` defaults to `$LYMPHLAKE_HOME`, else `./lake`. Connect again to see later commits.
     """
     from lymphlake.lake.store import Lake
 
-    return Lake(lake).connect()
+    return Lake(lake, snapshot).connect()

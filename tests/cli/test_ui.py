@@ -2,38 +2,26 @@
 
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import dagster as dg
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from lymphlake.dagster_project.definitions import defs
-from lymphlake.dagster_project.launch import open_instance
+from lymphlake.dagster_project.instance import open_instance
 from tests.cli.test_commands import COMMAND
-from tests.support import rows, write
+from tests.support import free_port, rows, wait_for, write
 
 CLINICAL = "patient_id,os_years,dead\na,1,1\nb,2,0\n"
 
 
-def wait_for(condition, seconds=150):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.5)
-
-
 @contextmanager
 def serving(command, **options):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
 
     def is_up():
         with socket.socket() as probe:
@@ -49,20 +37,6 @@ def serving(command, **options):
             server.wait(15)
         with suppress(ProcessLookupError):
             os.killpg(server.pid, signal.SIGKILL)
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        )
-        opened = browser.new_page(viewport={"width": 1600, "height": 1000})
-        opened.set_default_timeout(90_000)
-        yield opened
-        browser.close()
 
 
 def test_the_graph_runs_from_files_through_tables_and_views_to_models():

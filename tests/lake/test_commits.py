@@ -24,6 +24,7 @@ CONTRACT = {
     **dict.fromkeys(["tma_cores", "regions", "tiles", "tile_embeddings"], "cohort slide_id patient_id"),
     "nuclei": "cohort slide_id patient_id nucleus_id x_px y_px cell_type area_um2 outline",
     **dict.fromkeys(["patient_morphometry", "cell_densities"], "cohort patient_id"),
+    "ihc_scores": "cohort patient_id stain percent_positive",
     "features": "cohort patient_id feature_set feature value unit",
     "expression": "cohort sample_id patient_id gene value unit",
     "mutations": "cohort patient_id gene",
@@ -104,7 +105,7 @@ def test_an_open_connection_keeps_its_commit(lake):
 def test_a_commit_cut_off_before_it_was_published_is_finished_by_the_next_reader(lake, monkeypatch):
     commit_patients(lake, "a", 2)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(Lake, "_publish", lambda *_: 1 / 0)
+        patch.setattr(Lake, "_point_at", lambda *_: 1 / 0)
         commit_patients(lake, "a", 3)
     assert value(lake, "select count(*) from patients") == 3
 

@@ -158,15 +158,15 @@ def test_a_rerun_repeats_and_new_follow_up_refits_keeping_history(lake, tmp_path
     files["clinical.csv"].loc[:4, "os_years"] = None
     load(lake, write(tmp_path / "a", files))
     write(lake.root, {"lake.yaml": {"models": QUICK}})
-    assert fit(lake, "survival").redone == 5
+    assert fit(lake, "survival") == 5
     assert (first := value(lake, METRIC, "a", "cox_x", "cross_validated")) == value(
         fitted, METRIC, "a", "cox_x", "cross_validated"
     )
-    assert fit(lake, "survival").redone == 0
+    assert fit(lake, "survival") == 0
     load(lake, write(tmp_path / "a", {"features_x.csv": files["features_x.csv"].assign(noise=np.arange(120))}))
-    assert fit(lake, "survival").redone == 3
+    assert fit(lake, "survival") == 3
     load(lake, write(tmp_path / "a", cohort(0, "a")))
-    assert fit(lake, "survival").redone == 5
+    assert fit(lake, "survival") == 5
     assert first in [
         row[0]
         for row in rows(lake, METRIC.replace("model_metrics", "model_metrics_history"), "a", "cox_x", "cross_validated")
@@ -179,7 +179,7 @@ def test_an_outcome_in_disguise_changes_nothing_unless_it_is_named(lake, tmp_pat
     load(lake, write(tmp_path / "a", {"clinical.csv": table}))
     fit(lake, "relapse")
     load(lake, write(tmp_path / "a", {"clinical.csv": table.assign(second_line=table.dead)}))
-    assert fit(lake, "relapse").redone == 0
+    assert fit(lake, "relapse") == 0
     auroc = (
         "select value from model_metrics where model = 'rr_clinical' and endpoint = 'no_cr' and metric = 'auroc' "
         "and versus is null and protocol = 'paper'"

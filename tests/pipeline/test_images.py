@@ -19,6 +19,7 @@ from tests.ingest.test_annotations import geojson
 from tests.support import discs, load, on_glass, rows, tissue, value, write
 
 NUCLEI = list(STAGES)[:-1]
+OF_HE = ("tissue", "tiles", "nuclei", "nucleus_moments", "tile_embeddings")
 
 
 def scene(seed=0, **style):
@@ -122,7 +123,7 @@ def test_exactly_the_dependants_are_redone(lake, tmp_path, resnet_folder):
     def redone():
         return {stage: count for stage, count in load(lake, folder, STAGES).items() if count}
 
-    assert redone() == {"clinical": 1} | dict.fromkeys(STAGES, 2)
+    assert redone() == {"clinical": 1} | dict.fromkeys(OF_HE, 2)
     assert rows(
         lake, "select distinct len(embedding), width_px from tile_embeddings join tiles using (slide_id, tile_id)"
     ) == [(256, 1024)]
@@ -137,9 +138,9 @@ def test_exactly_the_dependants_are_redone(lake, tmp_path, resnet_folder):
     assert rows(lake, "select distinct slide_id from nuclei") == [("slides/b.tif",)], (
         "a replaced slide never shows its old nuclei"
     )
-    assert redone() == dict.fromkeys(STAGES, 1)
+    assert redone() == dict.fromkeys(OF_HE, 1)
     shutil.move(folder, tmp_path / "unmounted")
-    assert [STAGES[stage](lake, "c") for stage in STAGES] == [None] * 5
+    assert [STAGES[stage](lake, "c") for stage in STAGES] == [None] * len(STAGES)
     assert value(lake, "select count(distinct slide_id) from nuclei") == 2
 
 

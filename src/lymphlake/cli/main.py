@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lymphlake.cli import check, nuclei, query, run, status, ui
+from lymphlake.cli import arrays, check, export, nuclei, query, results, run, status, ui, upkeep
 from lymphlake.cli.options import LakeOption
 from lymphlake.errors import Refusal
 
@@ -14,6 +14,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 @app.callback()
 def lymphlake(context: typer.Context, lake: LakeOption = None) -> None:
     """A data lake for lymphoma research. For research use only.
+
+    Example: lymphlake demo
 
     Exit status: 0 done; 1 something failed or was refused, with all the rest committed; 2 usage.
     """
@@ -27,11 +29,20 @@ for command in (
     query.sql,
     ui.ui,
     status.status,
+    results.report,
+    results.predict,
+    results.import_,
     nuclei.segment,
+    arrays.dearray,
     nuclei.train_nuclei,
     nuclei.picture,
+    upkeep.snapshot,
+    upkeep.verify,
+    upkeep.gc,
+    upkeep.forget,
 ):
-    app.command()(command)
+    app.command(command.__name__.rstrip("_").replace("_", "-"))(command)
+app.add_typer(export.app, name="export")
 
 
 def main() -> None:

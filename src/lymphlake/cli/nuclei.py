@@ -1,22 +1,21 @@
 """`lymphlake segment`, `lymphlake train-nuclei` and `lymphlake picture`."""
 
 from collections import Counter
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from lymphlake.cli.options import LakeOption, open_lake
+from lymphlake.cli.options import LakeOption, MppOption, open_lake
 from lymphlake.errors import Refusal
 from lymphlake.models.hub import IMAGENET_WEIGHTS
 
-Mpp = Annotated[float | None, typer.Option(min=0.05, max=20, help="µm per pixel, in place of what the files state.")]
-
 
 def segment(
-    images: Annotated[list[Path], typer.Argument(help="H&E slides or plain images.")],
+    images: Annotated[list[Path], typer.Argument(help="Slides or plain images.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets <stem>.parquet for each image.")],
-    mpp: Mpp = None,
+    mpp: MppOption = None,
     weights: Annotated[
         str | None, typer.Option(help="A file, or a HoVer-Net name such as hovernet_fast-pannuke.")
     ] = None,
@@ -24,6 +23,9 @@ def segment(
     labels: Annotated[
         bool, typer.Option("--labels", help="Also write <stem>.labels.tif, at the image's size.")
     ] = False,
+    ihc: Annotated[
+        Literal["nucleus", "ring"] | None, typer.Option(help="They are IHC, of a marker in this compartment.")
+    ] = None,
 ) -> None:
     """Outline and measure the nuclei of images, with no lake.
 
@@ -36,7 +38,7 @@ def segment(
     if shared := [stem for stem, count in Counter(image.stem.casefold() for image in images).items() if count > 1]:
         raise Refusal(f"several images would be written to {shared[0]}.parquet. Segment them into different folders.")
     found, failed = find_weights(weights, [name.strip() for name in cell_types.split(",") if name.strip()]), False
-    for image, result in segment_files(images, out, mpp, found, labels):
+    for image, result in segment_files(images, out, mpp, found, labels, ihc):
         if not isinstance(result, Refusal):
             left_out = ", ".join(f"{count} {reason}" for reason, count in result.left_out.items())
             print(f"{image}: {result.n_nuclei:,} nuclei" + f"; tiles left out: {left_out}" * bool(left_out))
@@ -59,15 +61,11 @@ def train_nuclei(
     rate: Annotated[
         float | None, typer.Option(min=0, help="The learning rate: by default 1.5e-3, or 3e-4 with --from.")
     ] = None,
-    mpp: Mpp = None,
+    mpp: MppOption = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A group (patient or slide) to leave out.")] = None,
     imagenet: Annotated[
         str, typer.Option(help="ResNet18 weights to start from: a hub name or a folder.")
     ] = IMAGENET_WEIGHTS,
-    deepen: Annotated[bool, typer.Option("--deepen", help="Add two blocks to the decoder, if it lacks them.")] = False,
-    use_all: Annotated[
-        bool, typer.Option("--use-all", help="Train on the held-out images too, once the recipe is settled.")
-    ] = False,
     seed: int = 0,
 ) -> None:
     """Train or fine-tune the nucleus network. Some images are held out, and scored before and after.
@@ -87,8 +85,6 @@ def train_nuclei(
         start=find_weights(start) if start else None,
         imagenet=imagenet,
         exclude=exclude or (),
-        deepen=deepen,
-        use_all=use_all,
         seed=seed,
         report=lambda line: console.print(line) if line.startswith("Step") else print(line, flush=True),
     )
@@ -102,19 +98,19 @@ def picture(
     attention: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Draw this model's attention, such as rr_image.")
     ] = None,
+    cores: Annotated[bool, typer.Option("--cores", help="Draw an array's cores, with their patients.")] = False,
     lake: LakeOption = None,
 ) -> None:
-    """Draw a slide's tiles, outlines, nuclei by type and their sizes; or where a model looked.
+    """Draw a slide's tiles, outlines, nuclei by type and their sizes; or its cores; or where a model looked.
 
     Example: lymphlake picture synthetic_planted TMA/HE/SYN1.tif --out look.jpg
     """
     from PIL import Image
 
+    from lymphlake.report.array_pictures import array_picture
     from lymphlake.report.pictures import attention_picture, slide_picture
 
     if out.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise typer.BadParameter("must end in .jpg or .png", param_hint="--out")
-    opened = open_lake(context, lake)
-    Image.fromarray(
-        attention_picture(opened, cohort, slide_id, attention) if attention else slide_picture(opened, cohort, slide_id)
-    ).save(out, quality=90)
+    draw = partial(attention_picture, model=attention) if attention else array_picture if cores else slide_picture
+    Image.fromarray(draw(open_lake(context, lake), cohort, slide_id)).save(out, quality=90)

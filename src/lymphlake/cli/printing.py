@@ -111,3 +111,20 @@ def print_results(lake: Lake, analyses: Sequence[str]) -> bool:
     if skipped := int(((fits.status == "skipped") & fits.analysis.isin(analyses)).sum()):
         print(f"{skipped} models were skipped for lack of data; the view model_fits says why.")
     return not failed.empty
+
+
+def print_external(lake: Lake, analyses: Sequence[str]) -> None:
+    """How imported models did here."""
+    query = """
+        select f.model, f.endpoint, f.eval_cohort as cohort, coalesce(
+            format('{:.3f} ({:.2f} to {:.2f}), {} events in {}', value, ci_low, ci_high, m.n_events, m.n_patients),
+            reason
+        ) as "C-index or AUROC"
+        from model_fits as f
+        semi join (from frozen_models where imported) using (analysis)
+        left join (from model_metrics where metric in ('c_index', 'auroc') and versus is null) as m using (fit_id)
+        where f.analysis in ? and f.protocol = 'external' order by all"""
+    if len(rows := lake.query(query, list(analyses))):
+        print_table(rows)
+    else:
+        print("No cohort here has their inputs yet. One that arrives is validated by the run that loads it.")

@@ -1,6 +1,5 @@
 """`lymphlake sql`."""
 
-import csv
 import json
 import math
 import sys
@@ -10,8 +9,9 @@ from typing import Annotated
 
 import typer
 
-from lymphlake.cli.options import LakeOption, open_lake
+from lymphlake.cli.options import LakeOption, SnapshotOption, open_lake
 from lymphlake.errors import Refusal
+from lymphlake.lake.spreadsheets import write_csv
 
 
 class Format(StrEnum):
@@ -33,6 +33,7 @@ def sql(
     context: typer.Context,
     query: Annotated[str, typer.Argument(help="DuckDB SQL. `show tables` lists the views.")],
     format: Annotated[Format, typer.Option(help="json is an array of objects.")] = Format.table,
+    snapshot: SnapshotOption = None,
     lake: LakeOption = None,
 ) -> None:
     """Query the views.
@@ -42,7 +43,7 @@ def sql(
     import duckdb
 
     try:
-        with open_lake(context, lake).connect() as connection:
+        with open_lake(context, lake, snapshot).connect() as connection:
             if format is Format.table:
                 if (table := connection.sql(query)) is not None:
                     table.show(max_rows=200, max_width=None if sys.stdout.isatty() else 10_000, max_col_width=10_000)
@@ -51,9 +52,7 @@ def sql(
             names = [column[0] for column in result.description or ()]
             rows = (row for batch in iter(lambda: result.fetchmany(10_000), []) for row in batch)
             if format is Format.csv:
-                writer = csv.writer(sys.stdout, lineterminator="\n")
-                writer.writerow(names)
-                writer.writerows(rows)
+                write_csv(sys.stdout, names, rows)
                 return
             opening = "["
             for row in rows:

@@ -13,12 +13,26 @@ if TYPE_CHECKING:
     from lymphlake.lake.store import Lake
 
 
-def _update(lake: "Lake", folders: Sequence[Path], with_models: bool) -> None:
-    """Other cohorts are run too if their files have changed, but only those asked for decide the exit status."""
-    from lymphlake.cli.printing import print_cohort, print_results
+def update(lake: "Lake", with_models: bool) -> list[str]:
+    """Returns the errors of steps that broke. Dagster takes seconds to start, so it is left alone if all is current."""
+    from lymphlake.pipeline import inbox
+    from lymphlake.pipeline.staleness import stale_cohort, stale_models
+    from lymphlake.report.files import is_current
+
+    cohorts = [cohort for cohort in inbox.cohorts(lake) if any(stale_cohort(lake, cohort))]
+    if not cohorts and not (with_models and (not is_current(lake) or any(stale_models(lake)))):
+        return []
     from lymphlake.dagster_project.launch import run_job
+
+    return run_job(lake, cohorts, with_models)
+
+
+def _run(lake: "Lake", folders: Sequence[Path], with_models: bool) -> None:
+    """Other cohorts are run too if they are stale, but only those asked for decide the exit status."""
+    from lymphlake.cli.printing import print_cohort, print_results
     from lymphlake.pipeline import inbox
     from lymphlake.pipeline.settings import LakeSettings
+    from lymphlake.report.files import own_copy
 
     settings, asked, errors = LakeSettings.of(lake), [], []
     for folder in folders:
@@ -27,13 +41,14 @@ def _update(lake: "Lake", folders: Sequence[Path], with_models: bool) -> None:
         except Refusal as refusal:
             errors.append(str(refusal))
     asked = list(dict.fromkeys(asked)) if folders else inbox.cohorts(lake)
-    others = [cohort for cohort in inbox.cohorts(lake) if cohort not in asked and inbox.has_changed(lake, cohort)]
     if asked:
-        errors += run_job(lake, [*asked, *others], with_models)
+        errors += update(lake, with_models)
     elif not folders:
         print(f"There is no cohort yet. Name a folder, or copy one into {lake.inbox}.")
     failures = [print_cohort(lake, cohort) for cohort in asked]
     failures.append(with_models and print_results(lake, [*asked, *settings.analyses]))
+    if asked and with_models and (report := own_copy(lake) / "index.html").exists():
+        print(f"\nThe report, with patients' ids: {report}\nFor one to send on, run `lymphlake report`.")
     for error in errors:
         typer.echo(f"error: {error}", err=True)
     if errors or any(failures):
@@ -50,7 +65,7 @@ def run(
 
     Example: lymphlake run ~/data/DLBCL-Morph
     """
-    _update(open_lake(context, lake), folders or [], not no_models)
+    _run(open_lake(context, lake), folders or [], not no_models)
 
 
 def demo(context: typer.Context, lake: LakeOption = None) -> None:
@@ -65,5 +80,5 @@ def demo(context: typer.Context, lake: LakeOption = None) -> None:
     for name, recipe in COHORTS.items():
         print(f"  {name}: {recipe.story}.")
     print(flush=True)
-    _update(opened, write_demo(opened.root / "demo"), with_models=True)
-    print(f"\nThe lake is {opened.root}. Look at it with `lymphlake ui` or `lymphlake sql`.")
+    _run(opened, write_demo(opened.inbox), with_models=True)
+    print(f"The lake is {opened.root}. Look at it with `lymphlake ui` or `lymphlake sql`.")

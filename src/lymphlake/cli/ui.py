@@ -16,14 +16,11 @@ def ui(
 
     Example: lymphlake ui --port 3000
     """
-    from lymphlake.assets.context import COHORTS
-    from lymphlake.dagster_project.launch import dagster_home, open_instance
+    from lymphlake.dagster_project.instance import dagster_home, open_instance
     from lymphlake.lake.store import HOME_VARIABLE
-    from lymphlake.pipeline import inbox
 
     opened = open_lake(context, lake)
-    with open_instance(opened) as instance:
-        instance.add_dynamic_partitions(str(COHORTS.name), inbox.cohorts(opened))
+    open_instance(opened).dispose()
     print(
         f"Dagster is starting at http://127.0.0.1:{port}. Copy a cohort's folder into {opened.inbox} to load it.",
         flush=True,

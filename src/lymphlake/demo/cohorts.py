@@ -5,13 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from lymphlake.demo.arrays import write_arrays
 from lymphlake.demo.patients import LOG_HAZARD, LOG_ODDS, draw_fpkm, draw_patients
-from lymphlake.demo.slides import write_array
 from lymphlake.progress import progress
 
-CORES_PER_ARRAY = 60
 PLANTED = (
     f"death is likelier with large nuclei (log hazard {LOG_HAZARD['nuclear_size']} an SD), a module of genes "
     f"({LOG_HAZARD['gene_module']}) and the IPI ({LOG_HAZARD['ipi']} a point); relapse with large nuclei "
@@ -25,10 +23,11 @@ class Recipe(NamedTuple):
     """Patients take these in turn."""
     planted: bool
     story: str
+    with_ihc: bool = False
 
 
 COHORTS = {
-    "synthetic_planted": Recipe(150, (2, 1, 1), True, PLANTED),
+    "synthetic_planted": Recipe(150, (2, 1, 1), True, f"{PLANTED}. One array has five IHC stains too", with_ihc=True),
     "synthetic_external": Recipe(
         100, (0,), True, "the same effects on death, from another laboratory with no slides or relapse data"
     ),
@@ -46,22 +45,12 @@ def write_cohort(folder: Path, recipe: Recipe, seed: int) -> None:
         f"# Synthetic data: {recipe.story}.\nsynthetic: true\nexpression: {{unit: fpkm}}\n", encoding="utf-8"
     )
     clinical = clinical if any(recipe.cores_each) else clinical.drop(columns="relapsed_refractory")
-    clinical.to_csv(folder / "clinical.csv")
     draw_fpkm(traits, rng).to_csv(folder / "expression.tsv", sep="\t")
-    cores, arrays = (
-        list((42 * np.exp(0.25 * traits.nuclear_size)).repeat(np.resize(recipe.cores_each, len(traits))).items()),
-        [],
-    )
+    areas = 42 * np.exp(0.25 * traits.nuclear_size)
+    cores = list(areas.repeat(np.resize(recipe.cores_each, len(traits))).items())
     with progress(f"Drawing the slides of {recipe.patients} synthetic patients", len(cores)) as advance:
-        for number, start in enumerate(range(0, len(cores), CORES_PER_ARRAY), start=1):
-            arrays.append(
-                write_array(folder / "TMA" / "HE" / f"SYN{number}.tif", cores[start : start + CORES_PER_ARRAY], rng)
-            )
-            advance(len(arrays[-1]))
-    if arrays:
-        places = pd.concat(arrays)
-        places[["patient_id", "tma_id", "row", "col"]].to_csv(folder / "TMA" / "core.csv", index=False)
-        places.drop(columns=["row", "col"]).to_csv(folder / "TMA" / "annotations.csv", index=False)
+        readings = write_arrays(folder / "TMA", cores, recipe.with_ihc, rng, advance)
+    clinical.join(readings).to_csv(folder / "clinical.csv")
 
 
 def write_demo(parent: Path) -> list[Path]:

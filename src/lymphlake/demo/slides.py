@@ -1,18 +1,15 @@
 """Writing synthetic slides."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import cv2
 import numpy as np
-import pandas as pd
 import tifffile
-
-from lymphlake.imaging.phantom import Style, render
 
 MPP = 0.25
 GLASS = 244
-CORE_PX, PITCH_PX, COLUMNS = 400, 512, 10
+CORE_PX, PITCH_PX = 400, 512
 
 
 def write_pyramid(path: Path, rgb: np.ndarray, mpp: float | None = MPP, description: str = "Synthetic tissue") -> None:
@@ -34,19 +31,12 @@ def write_pyramid(path: Path, rgb: np.ndarray, mpp: float | None = MPP, descript
             )
 
 
-def write_array(path: Path, cores: Sequence[tuple[str, float]], rng: np.random.Generator) -> pd.DataFrame:
-    """A tissue microarray of (patient, mean area of tumour nuclei in µm²). Returns each core's place on it."""
-    rgb, rows = np.full((-(-len(cores) // COLUMNS) * PITCH_PX, COLUMNS * PITCH_PX, 3), GLASS, np.uint8), []
-    disc = (
-        cv2.circle(
-            np.zeros((CORE_PX, CORE_PX), np.uint8), (CORE_PX // 2, CORE_PX // 2), CORE_PX // 2 - 1, 1, cv2.FILLED
-        )
-        > 0
-    )
-    for number, (patient, area_um2) in enumerate(cores):
-        row, col = divmod(number, COLUMNS)
-        x, y = (at * PITCH_PX + (PITCH_PX - CORE_PX) // 2 for at in (col, row))
-        rgb[y : y + CORE_PX, x : x + CORE_PX][disc] = render(disc.shape, Style(tumour_area_um2=area_um2), rng).rgb[disc]
-        rows.append((patient, path.stem, row, col, "HE", x, y, x + CORE_PX, y + CORE_PX))
-    write_pyramid(path, rgb)
-    return pd.DataFrame(rows, columns=["patient_id", "tma_id", "row", "col", "stain", "xs", "ys", "xe", "ye"])
+def array_of(cores: Mapping[tuple[int, int], np.ndarray], pitch: int = PITCH_PX) -> np.ndarray:
+    """A tissue microarray: a disc of each square of tissue, in the middle of its row and column."""
+    rows, columns = np.max(list(cores), axis=0) + 1
+    rgb, side = np.full((rows * pitch, columns * pitch, 3), GLASS, np.uint8), len(next(iter(cores.values())))
+    disc = cv2.circle(np.zeros((side, side), np.uint8), (side // 2, side // 2), side // 2 - 1, 1, cv2.FILLED)
+    for place, tissue in cores.items():
+        y, x = np.array(place) * pitch + (pitch - side) // 2
+        np.copyto(rgb[y : y + side, x : x + side], tissue, where=disc[..., None] > 0)
+    return rgb

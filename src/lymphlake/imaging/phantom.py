@@ -1,4 +1,4 @@
-"""Synthetic, lymphoma-like H&E at 0.25 µm/px, with known nuclei: sheets of large cells among small lymphocytes."""
+"""Synthetic, lymphoma-like tissue at 0.25 µm/px, with known nuclei: sheets of large cells among small lymphocytes."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from lymphlake.imaging import ihc
 from lymphlake.imaging.stain import from_density
 
 KINDS = ("neoplastic", "inflammatory", "connective")
@@ -127,3 +128,26 @@ def render(shape: tuple[int, int], style: Style, rng: np.random.Generator) -> Ph
     return Phantom(
         from_density(density + 0.012 * rng.standard_normal(density.shape, dtype=np.float32)), instances, kinds
     )
+
+
+def render_ihc(
+    instances: np.ndarray, share: float, compartment: str, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same cells under a counterstain, with DAB in the nucleus or the ring of `share` of them; and which those
+    are.
+    """
+    n, shape, inside = instances.max() + 1, instances.shape, instances > 0
+    is_positive = np.r_[False, rng.permutation(n - 1) < round(share * (n - 1))]
+    dab = np.float32(1.3) * rng.uniform(0.7, 1.3, n).astype(np.float32) * is_positive
+    blue = np.r_[0.07, rng.uniform(0.55, 0.9, n - 1)].astype(np.float32)
+    if compartment == "ring":
+        distance, nearest = cv2.distanceTransformWithLabels(
+            (~inside).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        brown = dab[np.r_[0, instances[inside]]].take(nearest) * (~inside & (distance <= 7))
+    else:
+        brown, blue = dab.take(instances), np.where(is_positive, 0.3 * blue, blue)
+    grain = 1 + 0.12 * _noise(shape, 4, rng)
+    dyes = cv2.GaussianBlur(cv2.merge([blue.take(instances) * grain + 0.04, brown * grain]), (0, 0), 1)
+    density = cv2.transform(dyes, np.column_stack([ihc.HAEMATOXYLIN, ihc.DAB]))
+    return cv2.convertScaleAbs(cv2.exp(-density), alpha=244), is_positive

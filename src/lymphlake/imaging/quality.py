@@ -1,4 +1,4 @@
-"""Which H&E tiles can be trusted, and each paper's filter of tiles."""
+"""Which tiles can be trusted, and each paper's filter of tiles."""
 
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ def saturated_share(rgb: np.ndarray) -> float:
     return float(_solid(saturation > 35, 3).mean())
 
 
-def inspect(rgb: np.ndarray) -> Look:
+def inspect(rgb: np.ndarray, is_ihc: bool = False) -> Look:
     """Measures a tile that was read at QUALITY_MPP."""
     density = cv2.LUT(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), OPTICAL_DENSITY)
     fine, coarse = (cv2.GaussianBlur(density, (0, 0), sigma) for sigma in (1, 4))
@@ -49,18 +49,23 @@ def inspect(rgb: np.ndarray) -> Look:
     # Both dyes absorb green most, so tissue is never much greener than it is red. Green and blue ink are.
     red, green, blue = (rgb[..., channel].astype(np.int16) for channel in range(3))
     ink = (green > red + 20) | ((red < 45) & (green < 45) & (np.abs(blue - green) < 12))
+    if is_ihc:  # a counterstain is as blue as ink, and strong DAB as black
+        ink = (green > red + 20) & (green > blue + 10)
     dark, broad = np.quantile(density[::2, ::2], 0.99), np.quantile(cv2.blur(density, (24, 24))[::4, ::4], 0.92)
     return Look(focus, float(_solid(ink, 19).mean()), float(dark), float(broad), saturated_share(rgb))
 
 
-def verdicts(looks: pd.DataFrame) -> np.ndarray:
-    """The quality of each of one slide's tiles, from rows of `Look`; a row of NaN could not be read."""
+def verdicts(looks: pd.DataFrame, is_ihc: bool = False) -> np.ndarray:
+    """The quality of each of one slide's tiles, from rows of `Look`; a row of NaN could not be read.
+
+    On IHC no tile is called folded: a sheet of positive cells looks the same, and dropping it would lower the score.
+    """
     stained = looks.dark_od[(looks.saturated_share > 0.25) & (looks.pen_share <= MAX_PEN_SHARE)]
     faults = {
         "unreadable": looks.dark_od.isna(),
         "pen": looks.pen_share > MAX_PEN_SHARE,
         "blank": looks.focus.isna(),
-        "folded": looks.broad_od > FOLD_CONTRAST * stained.quantile(0.75, interpolation="lower"),
+        "folded": (looks.broad_od > FOLD_CONTRAST * stained.quantile(0.75, interpolation="lower")) & (not is_ihc),
         "blurred": looks.focus < MIN_FOCUS,
     }
     return np.select(list(faults.values()), list(faults), "ok")

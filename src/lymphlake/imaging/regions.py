@@ -16,6 +16,11 @@ def polygonal(geometry: Geometry) -> Geometry:
     return shapely.make_valid(geometry, method="structure", keep_collapsed=False)
 
 
+def as_text(shape: Geometry) -> str:
+    """Well-known text. Merely rounding the coordinates could make a sliver cross itself."""
+    return shapely.to_wkt(shapely.set_precision(polygonal(shape), 0.001), 3)
+
+
 def _nearer_to(first: Geometry, second: Geometry) -> Geometry:
     """The half-plane that is nearer to the centre of `first`, as far as either reaches."""
     a, b = (shapely.get_coordinates(shape.centroid)[0] for shape in (first, second))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import shapely
 
@@ -48,3 +49,13 @@ def tile_regions(
                     part,
                     np.count_nonzero(shapely.contains_xy(region, *tissue.points(part))) * pixel_mm2,
                 )
+
+
+def region_pixels(slide: Slide, box: Box, region: shapely.Geometry, side: int) -> np.ndarray:
+    """A square at `side` pixels, a multiple of 4. It is white outside its region, where the tissue may be another's."""
+    rgb = cv2.resize(slide.read(box, slide.mpp * box.width / side), (side, side))
+    if not region.covers(shapely.box(*box.bounds)):
+        grid = (np.arange(side // 4) + 0.5) * 4 * box.width / side
+        shapely.prepare(region)
+        rgb[~shapely.contains_xy(region, box.x + grid, box.y + grid[:, None]).repeat(4, axis=0).repeat(4, axis=1)] = 255
+    return rgb

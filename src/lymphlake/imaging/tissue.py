@@ -10,6 +10,7 @@ from lymphlake.imaging.stain import OPTICAL_DENSITY
 
 FINEST_MPP = 4.0
 MAX_SIDE = 4096
+USUAL_GLASS = np.array([246] * 3)
 MIN_DENSITY = 0.05
 """How much denser than the glass tissue is, in its densest channel."""
 
@@ -41,17 +42,18 @@ def mask_shrink(slide: Slide) -> int:
     return max(1, round(FINEST_MPP / slide.mpp), -(-max(slide.box[2:]) // MAX_SIDE))
 
 
-def _glass_colour(rgb: np.ndarray, roughness: np.ndarray) -> np.ndarray:
+def glass_colour(rgb: np.ndarray) -> np.ndarray | None:
     """Glass is bright, grey and smooth. Pure white is left out: it is where the scanner did not look."""
+    roughness = cv2.morphologyEx(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     darkest, brightest = cv2.min(cv2.min(rgb[..., 0], rgb[..., 1]), rgb[..., 2]), rgb.max(axis=2)
     glass = (darkest > 180) & (darkest < 253) & (brightest - darkest < 30) & (roughness <= 6)
-    return np.quantile(rgb[glass][::7], 0.6, axis=0).astype(int) if glass.mean() > 0.02 else np.array([246] * 3)
+    return np.quantile(rgb[glass][::7], 0.6, axis=0).astype(int) if glass.mean() > 0.02 else None
 
 
 def tissue_mask(rgb: np.ndarray) -> np.ndarray:
     """Where an overview is denser than its own glass, however yellowed that is. Black margins are not tissue."""
     grey, square = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.ones((3, 3), np.uint8)
-    glass = _glass_colour(rgb, cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square))
+    glass = USUAL_GLASS if (seen := glass_colour(rgb)) is None else seen
     is_dense = (OPTICAL_DENSITY[:, None, None] - OPTICAL_DENSITY[glass] > MIN_DENSITY).astype(np.uint8)
     dense = cv2.transform(cv2.LUT(rgb, is_dense), np.ones((1, 3))) > 0
     black = cv2.dilate(cv2.morphologyEx((grey < 8).astype(np.uint8), cv2.MORPH_OPEN, square), np.ones((5, 5), np.uint8))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 import shapely
 
-from lymphlake.imaging.regions import WHOLE_SLIDE, disjoint
+from lymphlake.imaging.regions import WHOLE_SLIDE, as_text, disjoint
 from lymphlake.imaging.slide import Box
 from lymphlake.ingest.cells import squashed
 from lymphlake.ingest.config import AnnotationsConfig
@@ -38,7 +38,7 @@ def annotation_files(folder: CohortFolder) -> list[Path]:
 def _rectangles(file: TableFile, slides: list[SlideFile], issues: Issues) -> dict[str, list[Region]]:
     """An array whose scan is absent keeps its regions, under the name that the scan has in the download."""
     sheet = read_sheet(file, issues)
-    scans = {(slide.tma_id or slide.path.stem, slide.stain): slide.slide_id for slide in slides}
+    scans = {(name, slide.stain): slide.slide_id for slide in slides for name in (slide.path.stem, slide.tma_id)}
     corners = pd.DataFrame({name: sheet.strict_numbers(sheet.need(name)) for name in ("xs", "ys", "xe", "ye")})
     names = sheet.cells[[sheet.need(name) for name in ("patient_id", "tma_id", "stain")]]
     regions = defaultdict(list)
@@ -126,8 +126,6 @@ def read_annotations(folder: CohortFolder, slides: list[SlideFile], issues: Issu
             zip(own, disjoint([region.shape for region in own]), strict=True), start=1
         ):
             box = Box(0, 0, 0, 0) if shape.is_empty else Box.around(*shape.bounds)
-            rows.append(
-                (slide_id, str(number), region.patient_id, region.label or None, *box, shapely.to_wkt(shape, 3))
-            )
+            rows.append((slide_id, str(number), region.patient_id, region.label or None, *box, as_text(shape)))
     columns = ["slide_id", "region_id", "patient_id", "label", "x_px", "y_px", "width_px", "height_px", "geometry"]
     return pd.DataFrame(rows, columns=columns), refused

@@ -3,12 +3,19 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, PositiveFloat
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat
 
+from lymphlake.imaging.orientation import ORIENTATIONS, Place
 from lymphlake.settings import Settings
 
 Texts = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 TimeUnit = Literal["days", "weeks", "months", "years"]
+ORIENTATION_SYNONYMS = {
+    **dict.fromkeys(("none", "identity", "0", "rotate_0"), "as_is"),
+    **{str(turn): f"rotate_{turn}" for turn in (90, 180, 270)},
+    **dict.fromkeys(("mirror", "flip_horizontal"), "flip_left_right"),
+    "flip_vertical": "flip_up_down",
+}
 
 
 class TableConfig(Settings):
@@ -56,9 +63,26 @@ class AnnotationsConfig(Settings):
     exclude: Texts = ["exclude", "excluded", "exclusion", "ignore", "ignore*", "artifact", "artefact", "fold"]
 
 
+def _orientations(stated: str | dict[str, str] | None) -> object:
+    if isinstance(stated, dict):
+        return {scan: _orientations(name) for scan, name in stated.items()}
+    if stated is None:
+        return None
+    name = re.sub(r"[ -]", "_", stated.lower())
+    if (name := ORIENTATION_SYNONYMS.get(name, name)) not in ORIENTATIONS:
+        raise ValueError(f"{stated} is none of {', '.join(ORIENTATIONS)}")
+    return name
+
+
 class TmaConfig(Settings):
-    orientation: str | dict[str, str] | None = None
+    """Scans are named by their array or by the end of their path, and cores as their picture names them."""
+
+    orientation: Annotated[str | dict[str, str] | None, AfterValidator(_orientations)] = None
     controls: Texts = []
+    anchor: dict[str, Annotated[dict[str, Place], Field(max_length=1)]] = {}
+    """One core's row and column in the map, where the whole grid could be shifted."""
+    move: dict[str, dict[str, Place]] = {}
+    exclude: dict[str, Texts] = {}
 
 
 class CohortConfig(Settings):

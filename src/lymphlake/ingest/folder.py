@@ -64,6 +64,8 @@ class CohortFolder:
     def __init__(self, root: Path) -> None:
         if not visible(root):
             raise Refusal(f"{root}: is not a folder, or is empty. If it is on a share, mount that again.")
+        if lost := [path.name for path in visible(root) if not path.exists()]:
+            raise Refusal(f"{lost[0]}: is a link that leads nowhere. Mount its share again, or remove the link.")
         self.root = root.resolve()
 
     @cached_property

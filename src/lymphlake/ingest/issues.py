@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from lymphlake.errors import Refusal
+from lymphlake.lake.files import is_out_of_space
 
 
 class Issue(NamedTuple):
@@ -47,6 +48,8 @@ class Issues:
     readings: list[Reading] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
     """Lines of cohort.yaml's `clinical` section that the user has to confirm."""
+    may_pass: bool = False
+    """A file could not be read for a reason other than its content, so the next run should try again."""
 
     def add(
         self, severity: str, file: str | None, message: str, row: int | None = None, column: str | None = None
@@ -67,9 +70,13 @@ class Issues:
         except Refusal as refusal:
             self.add("error", file, str(refusal))
         except OSError as error:
+            if is_out_of_space(error):
+                raise
+            self.may_pass = True
             self.add("error", file, f"cannot be read ({error.strerror or error}). Copy it again.")
         except Exception as error:  # even a fault of ours must cost one file, and not the run
             logging.getLogger(__name__).exception("A reader failed unexpectedly.")
+            self.may_pass = True
             self.add(
                 "error", file, f"failed unexpectedly ({type(error).__name__}: {str(error)[:200]}). Please report it."
             )

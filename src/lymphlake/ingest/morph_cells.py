@@ -14,6 +14,7 @@ from lymphlake.ingest.folder import CohortFolder, visible, walk
 from lymphlake.ingest.issues import Issues, Refused, some
 from lymphlake.ingest.large_table import MAX_LARGE_BYTES, LargeTable
 from lymphlake.ingest.text import TableFile
+from lymphlake.lake.spreadsheets import unguarded
 
 MAX_MASK_BYTES = 16 << 20
 
@@ -50,7 +51,7 @@ def read_cell_shapes(file: TableFile, decimal: str | None, issues: Issues) -> pd
         raise Refused(file.label, f"is not DLBCL-Morph's cell_shapes.csv: it has no column {some(lacking)}.")
     patients, parts = [], []
     for block in table.blocks():
-        patients += (names := [(name or "").strip() for name in block[places["patientid"]].to_pylist()])
+        patients += (names := [unguarded((name or "").strip()) for name in block[places["patientid"]].to_pylist()])
         parts.append(table.numbers(block, [places[squashed(name)] for name in MORPH_UNITS], names))
     cells = pd.DataFrame(np.vstack(parts), columns=list(MORPH_UNITS)).replace([np.inf, -np.inf], np.nan)
     return _per_patient(cells, pd.Series(patients).replace("", None))

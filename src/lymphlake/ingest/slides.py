@@ -1,6 +1,7 @@
 """Finding a cohort's slides, and whose they are."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import openslide
 
 from lymphlake.ingest.cells import squashed
 from lymphlake.ingest.clinical.vocabulary import FIELDS
+from lymphlake.ingest.core_map import UNNAMED
 from lymphlake.ingest.folder import TABLE, CohortFolder, named, visible, walk
 from lymphlake.ingest.issues import Issues, Refused, some
 from lymphlake.ingest.sheet import read_sheet
@@ -58,12 +60,13 @@ class SlideFile:
 
 
 def stain_name(text: str) -> str:
-    return "HE" if squashed(text) in HE_NAMES else squashed(text).upper().replace("CMYC", "MYC")
+    return "HE" if squashed(text) in HE_NAMES else squashed(text).upper().replace("CMYC", "MYC").replace("IRF4", "MUM1")
 
 
-def _stain_of(folders: tuple[str, ...]) -> str:
+def _stain_of(folders: tuple[str, ...], markers: Collection[str]) -> str:
     """A folder that names no stain, such as a batch's or a patient's, leaves its slides H&E."""
-    return next((stain_name(name) for name in reversed(folders) if MARKER.fullmatch(squashed(name))), "HE")
+    stains = (name for name in reversed(folders) if MARKER.fullmatch(squashed(name)) or stain_name(name) in markers)
+    return stain_name(next(stains, "HE"))
 
 
 def _one_file_a_slide(paths: list[Path]) -> list[Path]:
@@ -142,17 +145,35 @@ def _apply_map(path: Path, folder: CohortFolder, slides: list[SlideFile], issues
     return [mapped.get(slide.slide_id, slide) for slide in slides]
 
 
-def find_slides(folder: CohortFolder, tma_ids: set[str], issues: Issues) -> list[SlideFile]:
-    """`tma_ids` are the arrays in the core map: a slide named after one belongs to no single patient."""
-    mpp, slides = folder.config.slides.mpp, []
+def _on_the_unnamed_map(slides: list[SlideFile], issues: Issues) -> list[SlideFile]:
+    """A map that names no array is of the only one that there is: one scan for each stain."""
+    scans = [slide for slide in slides if slide.tma_id] or slides
+    if len({scan.stain for scan in scans}) < len(scans):
+        message = "the core map names no array, and there are several scans of one stain. Name it cores_<scan>.csv."
+        issues.add("error", None, message)
+        return slides
+    return [replace(slide, patient_id=None, tma_id=UNNAMED) if slide in scans else slide for slide in slides]
+
+
+def find_slides(
+    folder: CohortFolder, tma_ids: set[str], issues: Issues, markers: Collection[str] = ()
+) -> list[SlideFile]:
+    """`tma_ids` are the arrays in the core map: a slide named after one belongs to no single patient.
+
+    `markers` are stains that a folder may name, beside the usual ones.
+    """
+    mpp, slides, arrays = folder.config.slides.mpp, [], {name.casefold(): name for name in tma_ids}
     loose = [path for path in visible(folder.root) if path.is_file()]
     for path in _images(named(folder.root, "slides", "tma"), WHOLE_SLIDE + PLAIN_IMAGE) + _images(loose, WHOLE_SLIDE):
         *folders, _ = Path(slide_id := folder.label(path)).parts
         in_tma_folder = bool(folders) and folders[0].lower() == "tma"
         stem = path.parent.name if path.suffix.lower() == ".dcm" and len(folders) > 1 else path.stem
         barcode = re.match(r"TCGA-\w\w-\w{4}(?=-\d\d[A-Z])", stem)
-        patient, tma = (None, stem) if in_tma_folder or stem in tma_ids else (barcode[0] if barcode else stem, None)
-        slides.append(SlideFile(slide_id, path, _stain_of(tuple(folders)), patient, tma, mpp))
+        tma = arrays.get(stem.casefold(), stem if in_tma_folder else None)
+        patient = None if tma else barcode[0] if barcode else stem
+        slides.append(SlideFile(slide_id, path, _stain_of(tuple(folders), markers), patient, tma, mpp))
+    if UNNAMED in tma_ids and not any(slide.tma_id == UNNAMED for slide in slides):
+        slides = _on_the_unnamed_map(slides, issues)
     # Patches are cut from the arrays, so with both the same tissue would count twice.
     scanned = {slide.stain for slide in slides if slide.tma_id}
     for stain in (path for path in folder.under("patches", "*") if stain_name(path.name) not in scanned):

@@ -19,9 +19,10 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.parquet as pq
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from lymphlake.ingest.issues import Refused, some
+from lymphlake.lake.spreadsheets import unguarded
 from lymphlake.settings import ENCODINGS
 
 HEAD_BYTES = 4 << 20
@@ -123,29 +124,36 @@ class TableFile:
         """How many cells a row of a delimited file has, counting the empty ones at its end."""
         return len(next(islice(self._delimited_rows(), row, None))) if self.is_delimited else 0
 
-    def _workbook_rows(self) -> Iterator[list]:
+    def _workbook(self) -> CalamineWorkbook:
         self._check_size(self.path.stat().st_size)
         if zipfile.is_zipfile(self.path):
             with zipfile.ZipFile(self.path) as archive:
                 self._check_size(sum(member.file_size for member in archive.infolist()))
-        with CalamineWorkbook.from_path(self.path) as book:
+        return CalamineWorkbook.from_path(self.path)
+
+    @staticmethod
+    def _tables(book: CalamineWorkbook, names: list[str]) -> list[CalamineSheet]:
+        """The tallest sheet, and its rivals. A cover page or a legend beside a table is usual, and is none."""
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+        tallest = max([sheet for sheet in sheets if sheet.width > 1] or sheets[:1], key=lambda sheet: sheet.height)
+        rivals = [sheet for sheet in sheets if sheet.height > tallest.height / 2 and sheet.width > 2]
+        return rivals if len(rivals) > 1 else [tallest]
+
+    def table_sheets(self) -> list[str]:
+        """The sheets that hold a table; none, if this is no workbook."""
+        if self.path.suffix.lower() not in WORKBOOKS:
+            return []
+        with refusing_damage(self.label), self._workbook() as book:
+            return [sheet.name for sheet in self._tables(book, book.sheet_names)]
+
+    def _workbook_rows(self) -> Iterator[list]:
+        with self._workbook() as book:
             if self.sheet is not None and self.sheet not in book.sheet_names:
                 raise Refused(self.label, f"has no sheet {self.sheet}. It has {some(book.sheet_names)}.")
-            sheets = [
-                book.get_sheet_by_name(name, load_merged_cells=False)
-                for name in ([self.sheet] if self.sheet else book.sheet_names)
-            ]
-            sheets = [sheet for sheet in sheets if sheet.width > 1] or sheets[:1]
-            tallest = max(sheets, key=lambda sheet: sheet.height)
-            # A cover page or a legend beside the table is usual. Two tables are a choice that is not ours to make.
-            if (
-                len(rivals := [sheet.name for sheet in sheets if sheet.height > tallest.height / 2 and sheet.width > 2])
-                > 1
-            ):
-                raise Refused(
-                    self.label, f"has tables on the sheets {some(rivals)}. Name one as `sheet` in cohort.yaml."
-                )
-            yield from tallest.to_python(skip_empty_area=False)
+            if len(tables := self._tables(book, [self.sheet] if self.sheet else book.sheet_names)) > 1:
+                names = some(sheet.name for sheet in tables)
+                raise Refused(self.label, f"has tables on the sheets {names}. Name one as `sheet` in cohort.yaml.")
+            yield from tables[0].to_python(skip_empty_area=False)
 
     def _parquet_rows(self) -> Iterator[list]:
         file = pq.ParquetFile(self.path)
@@ -179,7 +187,7 @@ class TableFile:
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, str):
-        return unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b\x1a").strip()
+        return unguarded(unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b\x1a").strip())
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
     if isinstance(cell, date):

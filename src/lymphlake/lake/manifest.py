@@ -1,15 +1,13 @@
 """The manifest: the one list of which files make up the lake."""
 
 import json
-import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from lymphlake.errors import Refusal
+from lymphlake.lake.files import write_json
 
 FORMAT = 1
 
@@ -22,7 +20,7 @@ class UnitId(NamedTuple):
     item: str = ""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Unit:
     key: str
     """The content key of everything that the work depended on."""
@@ -48,6 +46,10 @@ class Manifest:
         chosen = (unit for at, unit in sorted(self.units.items()) if owner in (None, at.owner))
         return [unit.files[table] for unit in chosen if table in unit.files]
 
+    def all_files(self) -> set[str]:
+        current = {file for unit in self.units.values() for file in unit.files.values()}
+        return current.union(*self.history.values())
+
     def facts(self) -> dict[str, str]:
         return {name: value for unit in self.units.values() for name, value in unit.provides.items()}
 
@@ -64,44 +66,28 @@ class Manifest:
 
     @classmethod
     def load(cls, file: Path) -> "Manifest":
-        stored = json.loads(file.read_text(encoding="utf-8"))
+        commit, units, history = _parsed(file, file.read_bytes())
+        return cls(commit, dict(units), dict(history))
+
+    def save(self, file: Path) -> None:
+        units = [{"id": at, **vars(unit)} for at, unit in sorted(self.units.items())]
+        stored = {"format": FORMAT, "commit": self.commit, "units": units, "history": self.history}
+        write_json(file, stored)
+
+
+@lru_cache(maxsize=2)
+def _parsed(file: Path, content: bytes) -> tuple[int, dict[UnitId, Unit], dict[str, list[str]]]:
+    """Remembered by content: planning reads the manifest many times, and 1,000 slides make it megabytes long."""
+    try:
+        stored = json.loads(content)
         if stored["format"] > FORMAT:
             raise Refusal(
                 f"{file.parent}: this lake has format {stored['format']}, and this lymphlake reads up to format "
                 f"{FORMAT}. Upgrade lymphlake."
             )
         units = {UnitId(*entry.pop("id")): Unit(**entry) for entry in stored["units"]}
-        return cls(stored["commit"], units, stored["history"])
-
-    def save(self, file: Path) -> None:
-        units = [{"id": at, **vars(unit)} for at, unit in sorted(self.units.items())]
-        stored = {"format": FORMAT, "commit": self.commit, "units": units, "history": self.history}
-        with scratch_file(file.parent) as scratch:
-            scratch.write_text(json.dumps(stored), encoding="utf-8")
-            put_in_place(scratch, file)
-
-
-@contextmanager
-def scratch_file(folder: Path) -> Iterator[Path]:
-    """A name to write under, which no reader looks at and which is gone afterwards."""
-    folder.mkdir(parents=True, exist_ok=True)
-    scratch = folder / f".{uuid.uuid4().hex}.tmp"
-    try:
-        yield scratch
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def put_in_place(scratch: Path, file: Path) -> None:
-    """After a crash or a power cut, `file` is either as it was or whole."""
-    _sync(scratch)
-    scratch.replace(file)
-    _sync(file.parent)
+        return stored["commit"], units, stored["history"]
+    except (ValueError, KeyError, TypeError) as error:
+        raise Refusal(
+            f"{file}: is damaged, or is not a lake's manifest ({error}). Restore it from a backup."
+        ) from error

@@ -1,6 +1,6 @@
 """Writing immutable Parquet files, named by their content."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeAlias
@@ -10,13 +10,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lymphlake.keys import file_hash
-from lymphlake.lake.manifest import put_in_place, scratch_file
+from lymphlake.lake.files import put_in_place, scratch_file
 from lymphlake.lake.schema import REPEATED_TEXT, TEXT
 from lymphlake.lake.tables import TABLES
 
 Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pa.Table]
 
 ROW_GROUP = 250_000
+
+
+def parts_of(rows: Rows) -> Iterable[pd.DataFrame | pa.Table]:
+    return [rows] if isinstance(rows, pd.DataFrame | pa.Table) else rows
+
+
+def read_parquet(file: Path, name: str) -> Iterator[pa.Table]:
+    """A file of the table `name`, a row group at a time."""
+    with pq.ParquetFile(file) as stored:
+        for group in range(stored.num_row_groups):
+            yield TABLES[name].conform(stored.read_row_group(group), {})
 
 
 def write_parquet(file: Path, name: str, rows: Rows, **constants: object) -> int:
@@ -33,7 +44,7 @@ def write_parquet(file: Path, name: str, rows: Rows, **constants: object) -> int
         ThreadPoolExecutor(1) as behind,  # a part is compressed while the next is made
     ):
         writing = behind.submit(int)
-        for part in [rows] if whole else rows:
+        for part in parts_of(rows):
             conformed = table.conform(part, constants)
             if whole:
                 table.check_key(conformed)

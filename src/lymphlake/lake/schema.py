@@ -30,6 +30,8 @@ class Table:
     """The columns that tell rows apart; none where rows may repeat."""
     columns: tuple[Column, ...]
     keeps_history: bool = False
+    widened: bool = False
+    """It has gained a column, which is NULL in the files written before. Every file's schema is then read."""
 
     @cached_property
     def arrow(self) -> pa.Schema:

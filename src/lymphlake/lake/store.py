@@ -1,9 +1,12 @@
 """A lake on disk: opening it, reading it and committing to it."""
 
+import fcntl
 import os
 import shutil
+import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +14,10 @@ from typing import TYPE_CHECKING
 import duckdb
 from filelock import FileLock
 
+from lymphlake.errors import Refusal
 from lymphlake.keys import content_key
-from lymphlake.lake.manifest import Manifest, Unit, UnitId, put_in_place, scratch_file
+from lymphlake.lake.files import replacing, scratch_file, scratch_name
+from lymphlake.lake.manifest import Manifest, Unit, UnitId
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,21 +41,56 @@ def _views_version() -> str:
     return content_key([file.read_text(encoding="utf-8") for file in files])
 
 
+def is_open(catalog: Path) -> bool:
+    """Whether a client in another process holds it. Every DuckDB client keeps a shared lock on what it has opened."""
+    catalog.chmod(0o644)
+    try:
+        with catalog.open("r+b") as stream:
+            fcntl.lockf(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return True
+    finally:
+        catalog.chmod(0o444)
+    return False
+
+
 class Lake:
-    """The lake at `root`, else at `$LYMPHLAKE_HOME`, else `./lake`. It is created on first use."""
+    """The lake at `root`, else at `$LYMPHLAKE_HOME`, else `./lake`. It is created on first use.
 
-    def __init__(self, root: str | os.PathLike[str] | None = None) -> None:
+    With `snapshot`, it is the lake as it was when that snapshot was taken.
+    """
+
+    def __init__(self, root: str | os.PathLike[str] | None = None, snapshot: str | None = None) -> None:
         self.root = Path(root or os.environ.get(HOME_VARIABLE) or "lake").expanduser().resolve()
-        self.inbox = self.root / "inbox"
-        self._manifest_file, self._link = self.root / "manifest.json", self.root / "lake.duckdb"
-        if not self._manifest_file.exists():
+        self.inbox, self.snapshot = self.root / "inbox", snapshot
+        if not (self.root / "manifest.json").exists():
             self.inbox.mkdir(parents=True, exist_ok=True)
-            with self._lock():
-                if not self._manifest_file.exists():
-                    Manifest().save(self._manifest_file)
+            with self.lock():
+                if not (self.root / "manifest.json").exists():
+                    Manifest().save(self.root / "manifest.json")
+        if snapshot is not None and snapshot not in self.snapshots():
+            raise Refusal(f"{snapshot}: no such snapshot. There are: {', '.join(self.snapshots()) or 'none'}.")
+        self.folder = self.root if snapshot is None else self.root / "snapshots" / snapshot
+        self._manifest_file, self._link = self.folder / "manifest.json", self.folder / "lake.duckdb"
 
-    def _lock(self) -> FileLock:
+    def snapshots(self) -> list[str]:
+        return sorted(file.parent.name for file in self.root.glob("snapshots/*/manifest.json"))
+
+    def lock(self) -> FileLock:
+        """Held for the moment that a commit takes."""
         return FileLock(self.root / ".lock")
+
+    @contextmanager
+    def writing(self, alone: bool = False) -> Iterator[None]:
+        """Any number of runs may write at once. What erases files does so `alone`, once they have ended."""
+        with (self.root / ".writers.lock").open("a+") as stream:
+            mode = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
+            try:
+                fcntl.flock(stream, mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                print(f"Waiting for {'a run' if alone else 'gc or forget'} to end.", file=sys.stderr, flush=True)
+                fcntl.flock(stream, mode)
+            yield
 
     def manifest(self) -> Manifest:
         return Manifest.load(self._manifest_file)
@@ -59,57 +99,87 @@ class Lake:
         """Replaces and removes units, all at once or not at all. Readers are never blocked."""
         from lymphlake.lake.tables import TABLES
 
-        with self._lock():
-            manifest = self.manifest()
+        with self.editing() as manifest:
             before = dict(manifest.units)
             for at in remove:
                 manifest.units.pop(at, None)
             manifest.units.update(units)
             manifest.drop_outdated()
-            if manifest.units == before:
+            for table in (name for name, table in TABLES.items() if table.keeps_history):
+                earlier = [
+                    *manifest.history.get(table, []),
+                    *(u.files[table] for u in before.values() if table in u.files),
+                ]
+                current = {unit.files.get(table) for unit in manifest.units.values()}
+                if superseded := [file for file in dict.fromkeys(earlier) if file not in current]:
+                    manifest.history[table] = superseded
+                else:
+                    manifest.history.pop(table, None)
+
+    @contextmanager
+    def editing(self) -> Iterator[Manifest]:
+        """The manifest, which is committed as the block leaves it."""
+        with self.lock():
+            before = self.manifest()
+            yield (manifest := self.manifest())
+            if manifest == before:
                 return
-            for at, old in before.items():
-                kept = manifest.units.get(at, Unit("")).files
-                for table, file in old.files.items():
-                    if TABLES[table].keeps_history and kept.get(table) != file:
-                        manifest.history[table] = list(dict.fromkeys([*manifest.history.get(table, []), file]))
             manifest.commit += 1
+            # The catalog comes first, so that a full disk stops the commit before anything has changed.
+            self._build(manifest, before)
+            for file in before.all_files() - manifest.all_files():
+                with suppress(FileNotFoundError):
+                    os.utime(self.root / file)  # gc counts a file's age from when it was superseded
             manifest.save(self._manifest_file)
-            self._publish(manifest)
+            self._point_at(manifest)
 
     def _catalog(self, manifest: Manifest) -> Path:
         """A catalog holds absolute paths and this release's SQL, so a moved lake or an upgrade names a new one."""
-        return self.root / "catalogs" / f"{content_key(self.root, _views_version())[:12]}-{manifest.commit}.duckdb"
+        return self.folder / "catalogs" / f"{content_key(self.root, _views_version())[:12]}-{manifest.commit}.duckdb"
 
     def _is_published(self, manifest: Manifest) -> bool:
         return self._link.resolve() == self._catalog(manifest) and self._link.exists()
 
-    def _publish(self, manifest: Manifest) -> None:
-        from lymphlake.lake.catalog import build_catalog
+    def _build(self, manifest: Manifest, before: Manifest | None = None) -> None:
+        from lymphlake.lake.catalog import empty_catalog, update_catalog
 
-        catalog, previous = self._catalog(manifest), self._link.resolve()
-        with scratch_file(catalog.parent) as scratch:
-            if previous.name.split("-")[0] == catalog.name.split("-")[0] and previous.exists():
-                shutil.copyfile(previous, scratch)
-                os.utime(previous)
-            build_catalog(scratch, self.root, manifest)
+        with replacing(self._catalog(manifest)) as scratch:
+            if before and self._is_published(before):
+                shutil.copyfile(self._catalog(before), scratch)
+                os.utime(self._catalog(before))
+            else:
+                scratch.write_bytes(empty_catalog())
+                before = Manifest()
+            try:
+                update_catalog(scratch, self.root, before, manifest)
+            except (duckdb.OperationalError, duckdb.FatalException, duckdb.InvalidInputException) as error:
+                raise Refusal(
+                    f"{self.root}: the views cannot be published. If the disk is not full, run `lymphlake verify`. "
+                    f"({str(error).splitlines()[0]})"
+                ) from error
             scratch.chmod(0o444)
-            put_in_place(scratch, catalog)
-        with scratch_file(self.root) as scratch:
-            scratch.symlink_to(catalog.relative_to(self.root))
+
+    def _point_at(self, manifest: Manifest) -> None:
+        with scratch_file(self.folder) as scratch:
+            scratch.symlink_to(self._catalog(manifest).relative_to(self.folder))
             scratch.replace(self._link)
-        for old in catalog.parent.glob("*.duckdb"):
-            if old != catalog and old.stat().st_mtime < time.time() - CATALOG_GRACE_S:
+        for old in self.superseded_catalogs():
+            if old.stat().st_mtime < time.time() - CATALOG_GRACE_S and not is_open(old):
                 old.unlink()
+
+    def superseded_catalogs(self) -> list[Path]:
+        current = self._link.resolve()
+        return [file for file in self.folder.glob("catalogs/*.duckdb") if file != current]
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """The views as of the latest commit, read-only. Temporary tables can be made beside them."""
         manifest = self.manifest()
         if not self._is_published(manifest):
-            with self._lock():
+            with self.lock():
                 if not self._is_published(manifest := self.manifest()):
-                    self._publish(manifest)
-        connection = duckdb.connect(config=DUCKDB_CONFIG)
+                    self._build(manifest)
+                    self._point_at(manifest)
+        connection = duckdb.connect(config=DUCKDB_CONFIG | {"temp_directory": str(scratch_name(self.root))})
         connection.execute(f"attach {literal(str(self._catalog(manifest)))} as lake (read_only); use lake")
         return connection
 

@@ -18,9 +18,8 @@ from lymphlake.lake.store import Lake
 from lymphlake.models.catalogue import Model, catalogue
 from lymphlake.models.settings import ModelSettings
 from lymphlake.pipeline import inbox
-from lymphlake.pipeline.analyses.planning import endpoints_of, inventory, lacking
-from lymphlake.pipeline.slides import ingest_annotations, ingest_slides
-from lymphlake.pipeline.tables import KINDS, ingest, register
+from lymphlake.pipeline.analyses.inventory import endpoints_of, inventory, lacking
+from lymphlake.pipeline.loading import load
 
 # Core-seconds, as docs/benchmarks.md measures them.
 PER_MM2, PER_FIT, PER_COSTLY_FIT, START_S = 8.0, 2.0, 15.0, 15.0
@@ -34,13 +33,16 @@ WHO_HAS_WHAT = """
         patient_id in (select patient_id from outcomes where os_years is not null and os_event is not null) as survival,
         patient_id in (
             select patient_id from regions semi join (from slides where stain = 'HE' and error is null) using (slide_id)
+            union select patient_id from stored.tma_cores
+            semi join (from slides anti join stored.regions using (slide_id) where stain = 'HE') using (tma_id)
         ) as slides,
         patient_id in (select patient_id from samples where assay = 'expression' and is_primary) as expression,
         patient_id in (select patient_id from samples where assay = 'mutations' and is_primary) as mutations,
         patient_id in (select patient_id from features) as features
     from (
         select patient_id from patients union select patient_id from regions
-        union select patient_id from samples union select patient_id from features
+        union select patient_id from stored.tma_cores union select patient_id from samples
+        union select patient_id from features
     )
     where patient_id is not null
     order by patient_id"""
@@ -58,7 +60,9 @@ class Inspection:
 
     def models(self) -> Iterator[tuple[Model, str, str | None]]:
         """Each model and endpoint, with why it could not run."""
-        have, settings = inventory(self.lake), ModelSettings()
+        have, settings = {self.cohort: dict(inventory(self.lake)[self.cohort])}, ModelSettings()
+        if len(self.lake.query("from slides semi join ihc_markers using (cohort, stain)")):
+            have[self.cohort]["set ihc"] = ""
         if self.who_has_what().slides.any():
             have[self.cohort] |= dict.fromkeys(["tiles", *(f"set {name}" for name in MEASURED_SETS)], "")
         events = self.lake.query(
@@ -74,11 +78,12 @@ class Inspection:
                 yield model, endpoint, lacking(model, endpoint, [self.cohort], have) or too_few
 
     def tissue_mm2(self) -> float:
-        """The H&E tissue to segment: annotated areas, and for other slides the mean of a few masks."""
+        """The tissue to segment: annotated areas, and for other slides the mean of a few masks."""
         query = """
             select slide_id, mpp, sum(r.width_px::double * r.height_px) * mpp * mpp / 1e6 as box_mm2,
             bool_and(geometry is not null) as drawn
-            from slides join regions as r using (cohort, slide_id) where stain = 'HE' and error is null
+            from slides join regions as r using (cohort, slide_id) where error is null
+            and (stain = 'HE' or stain in (select stain from ihc_markers))
             group by slide_id, mpp order by slide_id"""
         slides, shares = self.lake.query(query), []
         whole = slides[~slides.drawn.astype(bool) | (slides.box_mm2 > 1e4)]
@@ -120,9 +125,5 @@ class Inspection:
 def inspected(folder: Path) -> Iterator[Inspection]:
     with TemporaryDirectory(prefix="lymphlake-check-") as scratch:
         lake, heard = Lake(scratch), Issues()
-        register(lake, cohort := inbox.link(lake, folder))
-        for kind in KINDS:
-            ingest(lake, cohort, kind, heard)
-        ingest_slides(lake, cohort, hash_pixels=False)
-        ingest_annotations(lake, cohort, heard)
-        yield Inspection(lake, cohort, heard)
+        load(lake, folder, ["scan_cores"], heard, hash_pixels=False)
+        yield Inspection(lake, inbox.cohorts(lake)[0], heard)

@@ -13,6 +13,7 @@ import pyarrow as pa
 import shapely
 from scipy.spatial import KDTree
 
+from lymphlake.imaging import ihc
 from lymphlake.imaging.chromatin import chromatin
 from lymphlake.imaging.outlines import Outlines
 from lymphlake.imaging.seams import SeamFilter
@@ -22,8 +23,9 @@ from lymphlake.imaging.stain import normalise
 from lymphlake.imaging.survey import BOX_COLUMNS, Regions
 from lymphlake.imaging.tiles import tissue_part
 from lymphlake.imaging.tissue import Tissue
+from lymphlake.models.devices import visible_gpus
 from lymphlake.models.nuclei.labelled import MPP
-from lymphlake.models.nuclei.weights import Weights, load_network
+from lymphlake.models.nuclei.weights import CELL_TYPES, Weights, int8_graph, load_network
 
 if TYPE_CHECKING:
     from lymphlake.models.nuclei.segmenter import Segmenter
@@ -38,11 +40,16 @@ NEAR_ENOUGH = 0.06
 """A slide this near the network's resolution is not resampled, which would blur it."""
 TILES_PER_BATCH = 8
 
+Measured = tuple[dict[str, np.ndarray], Outlines]
+
 
 @lru_cache(maxsize=2)
 def load_segmenter(weights: Weights) -> tuple[Segmenter, tuple[str, ...]]:
+    from lymphlake.models.nuclei.int8 import Int8Network
     from lymphlake.models.nuclei.segmenter import Segmenter
 
+    if not visible_gpus() and (graph := int8_graph(weights)):
+        return Segmenter(Int8Network(graph)), CELL_TYPES
     network, names = load_network(weights)
     return Segmenter(network), names
 
@@ -70,41 +77,61 @@ class SlideSegmenter:
     weights: Weights
     paper: bool = False
     """Each patch is segmented alone, and the nuclei that its edge cuts are measured as they are."""
+    compartment: str | None = None
+    """For an IHC slide, where its marker lies. The rows are then those of `ihc_cells`."""
 
     @cached_property
     def _all_regions(self) -> shapely.STRtree:
         return shapely.STRtree(list(self.regions.values()))
 
-    def window(self, window: Box) -> tuple[dict[str, np.ndarray], Outlines] | None:
-        """Every nucleus in `window`, in level-0 coordinates."""
-        slide, (segmenter, names) = self.slide, load_segmenter(self.weights)
-        rgb = slide.read(window, slide.mpp if abs(slide.mpp / MPP - 1) < NEAR_ENOUGH else MPP)
+    def _he(self, rgb: np.ndarray, mpp: float) -> Measured | None:
+        segmenter, names = load_segmenter(self.weights)
         even = normalise(rgb, self.strength)
         found = segmenter(rgb if segmenter.window else even)  # HoVer-Net's checkpoints were trained on raw colours
         if not len(found.confidence):
             return None
+        columns, outlines = measure(found.labels, mpp)
+        columns["cell_type"] = np.array(names)[found.type_probabilities.argmax(axis=1)]
+        columns |= {"type_probability": found.type_probabilities.max(axis=1), "confidence": found.confidence}
+        return columns | chromatin(even, found.labels), outlines
+
+    def _ihc(self, rgb: np.ndarray, mpp: float, compartment: str) -> Measured | None:
+        stain = ihc.Counterstain(*self.strength)
+        haematoxylin, dab = ihc.unmix(rgb, stain[:3])
+        level = ihc.nuclear_level(haematoxylin, dab, stain.haematoxylin_od, compartment)
+        labels = ihc.with_faint(load_segmenter(self.weights)[0](ihc.as_he(level), ihc.LEAN).labels, level)
+        if not labels.any():
+            return None
+        shapes, outlines = measure(labels, mpp)
+        columns = {name: shapes[name] for name in ("x_px", "y_px", "area_um2")}
+        return columns | ihc.dab_by_cell(dab, labels, np.column_stack([shapes["x_px"], shapes["y_px"]])), outlines
+
+    def _neighbourhoods(
+        self, columns: dict[str, np.ndarray], centres: np.ndarray, window: Box
+    ) -> dict[str, np.ndarray]:
+        is_small, radius = columns["area_um2"] < LARGEST_LYMPHOCYTE_UM2, NEIGHBOURHOOD_UM / self.slide.mpp
+        is_lymphocyte = np.isin(columns["cell_type"], ["inflammatory", "lymphocyte"]) & is_small
+        reach = np.hstack([centres - radius, centres + radius])
+        unseen = self.slide.at_edge(reach) | ((reach[:, :2] < window[:2]) | (reach[:, 2:] > window.bounds[2:])).any(
+            axis=1
+        )
+        counts = np.where(unseen, np.nan, _neighbours(centres * self.slide.mpp, is_lymphocyte))
+        return {"neighbours": counts[0], "lymphocyte_neighbours": counts[1]}
+
+    def window(self, window: Box) -> Measured | None:
+        """Every nucleus in `window`, in level-0 coordinates."""
+        slide = self.slide
+        rgb = slide.read(window, slide.mpp if abs(slide.mpp / MPP - 1) < NEAR_ENOUGH else MPP)
         scale = np.array(window[2:]) / rgb.shape[1::-1]
-        columns, outlines = measure(found.labels, slide.mpp * float(np.sqrt(scale.prod())))
+        mpp = slide.mpp * float(np.sqrt(scale.prod()))
+        if not (found := self._ihc(rgb, mpp, self.compartment) if self.compartment else self._he(rgb, mpp)):
+            return None
+        columns, outlines = found
         outlines.points = outlines.points * scale + window[:2]
         centres = np.column_stack([columns["x_px"], columns["y_px"]]) * scale + window[:2]
         columns["x_px"], columns["y_px"] = centres.T
-        columns["cell_type"] = np.array(names)[found.type_probabilities.argmax(axis=1)]
-        columns |= {"type_probability": found.type_probabilities.max(axis=1), "confidence": found.confidence}
         columns["truncated"] = slide.at_edge(outlines.bounds()) & (not self.paper)
-
-        is_lymphocyte = np.isin(columns["cell_type"], ["inflammatory", "lymphocyte"]) & (
-            columns["area_um2"] < LARGEST_LYMPHOCYTE_UM2
-        )
-        reach = np.hstack([centres - NEIGHBOURHOOD_UM / slide.mpp, centres + NEIGHBOURHOOD_UM / slide.mpp])
-        unseen = (
-            slide.at_edge(reach)
-            | (reach[:, :2] < window[:2]).any(axis=1)
-            | (reach[:, 2:] > window.bounds[2:]).any(axis=1)
-        )
-        columns["neighbours"], columns["lymphocyte_neighbours"] = np.where(
-            unseen, np.nan, _neighbours(centres * slide.mpp, is_lymphocyte)
-        )
-        return columns | chromatin(even, found.labels), outlines
+        return columns | ({} if self.compartment else self._neighbourhoods(columns, centres, window)), outlines
 
     def tile(self, tile_id: int, region_id: str, box: Box) -> pa.Table | None:
         """The nuclei that the tile claims. `on_seam` marks those that another tile may claim too."""

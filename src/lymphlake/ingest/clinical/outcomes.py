@@ -8,12 +8,12 @@ import pandas as pd
 from lymphlake.ingest.cells import squashed
 from lymphlake.ingest.clinical.column import Column
 from lymphlake.ingest.clinical.legends import legend
+from lymphlake.ingest.clinical.values import LONG_UNKNOWN_CODES
 from lymphlake.ingest.clinical.vocabulary import UNIT_OF_WORD, YEARS_PER, match, meanings, time_unit_in, value_key
 from lymphlake.ingest.issues import some
 
 MAX_YEARS = 50
 UNKNOWN_EVENT_CODES = ("-1", "-9", "-99", "9", "99", "888", "999", "9999")
-UNKNOWN_TIME_CODES = (888, 999, 8888, 9999)
 OPPOSITE = {"true": "false", "false": "true"}
 
 
@@ -93,7 +93,7 @@ def years(column: Column) -> pd.Series:
     values = column.understood(values)
     # 999 days can be true of one patient. Of several, it is a code.
     repeats = values.map(values.value_counts())
-    coded = values.isin(UNKNOWN_TIME_CODES) & (repeats >= np.maximum(3, len(values) / 200))
+    coded = values.isin(LONG_UNKNOWN_CODES) & (repeats >= np.maximum(3, len(values) / 200))
     values = column.without(values, coded, "is a code for unknown")
     values = values * units[values.index].map(YEARS_PER)
     impossible = ~values.between(0, MAX_YEARS)

@@ -17,7 +17,8 @@ ROMAN = {"iv": "4", "iii": "3", "ii": "2", "i": "1"}
 QUANTITY = re.compile(
     r"(?P<bound>[<>]=?|[≤≥])?\s*(?P<a>-?[\d.,' ]*\d(e[+-]?\d+)?)\s*%?\s*((-|–|to|/)\s*(?P<b>[\d.,]*\d))?(?P<rest>.*)"
 )
-UNKNOWN_CODES = (99, 888, 999, 8888, 9999)
+LONG_UNKNOWN_CODES = (888, 999, 8888, 9999)
+UNKNOWN_CODES = (99, *LONG_UNKNOWN_CODES)
 
 
 def _quantity(column: Column, text: str) -> tuple[float, str]:
@@ -126,7 +127,7 @@ def number(column: Column) -> Columns:
             )
         column.note, scale = f"in {unit}", scale.fillna(field.units[unit])
     values = column.without(
-        values, values.isin(UNKNOWN_CODES[1:]) & (values > 2 * values.median()), "is a code for unknown"
+        values, values.isin(LONG_UNKNOWN_CODES) & (values > 2 * values.median()), "is a code for unknown"
     )
     return {column.name: _in_range(column, values * scale[values.index].fillna(1), *field.range)}
 

@@ -1,8 +1,8 @@
 """Every stored table, by name."""
 
 from lymphlake.lake.schema import Table
-from lymphlake.lake.tables import clinical, images, molecular, results, sources
+from lymphlake.lake.tables import arrays, clinical, images, molecular, results, sources
 
 TABLES: dict[str, Table] = {
-    table.name: table for module in (sources, clinical, molecular, images, results) for table in module.TABLES
+    table.name: table for module in (sources, clinical, molecular, images, arrays, results) for table in module.TABLES
 }

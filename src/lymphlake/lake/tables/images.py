@@ -5,7 +5,7 @@ import pyarrow as pa
 from lymphlake.lake.schema import BOOL, COHORT, DOUBLE, FLOAT, INT, LONG, PATIENT, TEXT, Column, Table
 
 SLIDE = Column("slide_id", TEXT, "The slide's path within the cohort's folder.")
-REGION = Column("region_id", TEXT, "The region within the slide; `tissue` where a slide has no annotations.")
+REGION = Column("region_id", TEXT, "The region within the slide; with no annotations, a core or `tissue`.")
 TILE = Column("tile_id", INT, "The tile within the slide.")
 CELL_TYPE = Column("cell_type", TEXT, "The network's most probable type. It is unproven on lymphoma.")
 WEIGHTS = Column("weights", TEXT, "The weights that measured this: their name, and the start of their SHA-256.")
@@ -15,6 +15,19 @@ BOX = (
     Column("width_px", INT, "Width.", "px"),
     Column("height_px", INT, "Height.", "px"),
 )
+CELL = (
+    COHORT,
+    SLIDE,
+    REGION,
+    TILE,
+    Column("nucleus_id", LONG, "The nucleus within the slide, from 1."),
+    Column("x_px", DOUBLE, "The centroid.", "px"),
+    Column("y_px", DOUBLE, "The centroid.", "px"),
+)
+TRUNCATED = Column("truncated", BOOL, "Cut by the image's edge: counted, but left out of morphometry.")
+OUTLINE = Column("outline", pa.list_(pa.list_(FLOAT)), "A simple polygon as [x, y] pairs, not closed.", "px")
+IS_LARGE = Column("is_large", BOOL, "At least twice a small lymphocyte's area.")
+WKT = Column("geometry", TEXT, "The region as well-known text.")
 
 GEOMETRY = (
     Column("rotate_angle_deg", FLOAT, "Direction of the smallest rectangle's width, in [-90, 0), y down.", "deg"),
@@ -104,18 +117,6 @@ TABLES = (
         ),
     ),
     Table(
-        "tma_cores",
-        "The map of each tissue microarray.",
-        ("cohort", "tma_id", "row", "col"),
-        (
-            COHORT,
-            Column("tma_id", TEXT, "The tissue microarray."),
-            Column("row", INT, "The core's row in the map."),
-            Column("col", INT, "The core's column in the map."),
-            PATIENT,
-        ),
-    ),
-    Table(
         "regions",
         "Annotated regions, with exclusions cut out and overlaps given to one region only.",
         ("cohort", "slide_id", "region_id"),
@@ -126,7 +127,7 @@ TABLES = (
             PATIENT,
             Column("label", TEXT, "The annotation's class or name."),
             *BOX,
-            Column("geometry", TEXT, "The region as well-known text."),
+            WKT,
         ),
     ),
     Table(
@@ -168,22 +169,16 @@ TABLES = (
         "Every nucleus, once.",
         ("cohort", "slide_id", "nucleus_id"),
         (
-            COHORT,
-            SLIDE,
-            REGION,
-            TILE,
-            Column("nucleus_id", LONG, "The nucleus within the slide, from 1."),
-            Column("x_px", DOUBLE, "The centroid.", "px"),
-            Column("y_px", DOUBLE, "The centroid.", "px"),
+            *CELL,
             CELL_TYPE,
             Column("type_probability", FLOAT, "The network's probability of that type."),
             Column("confidence", FLOAT, "The network's mean probability that these pixels are nucleus."),
-            Column("truncated", BOOL, "Cut by the image's edge: counted, but left out of morphometry."),
+            TRUNCATED,
             *SHAPE,
             *GEOMETRY,
             *CHROMATIN,
             *NEIGHBOURS,
-            Column("outline", pa.list_(pa.list_(FLOAT)), "A simple polygon as [x, y] pairs, not closed.", "px"),
+            OUTLINE,
             WEIGHTS,
         ),
     ),
@@ -196,7 +191,7 @@ TABLES = (
             SLIDE,
             REGION,
             CELL_TYPE,
-            Column("is_large", BOOL, "At least twice a small lymphocyte's area."),
+            IS_LARGE,
             Column("feature_set", TEXT, "The feature set."),
             Column("feature", TEXT, "The column of `nuclei`."),
             Column("unit", TEXT, "Its unit."),

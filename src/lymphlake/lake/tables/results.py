@@ -1,6 +1,8 @@
 """What the models found."""
 
-from lymphlake.lake.schema import BOOL, COHORT, DOUBLE, INT, PATIENT, TEXT, Column, Table
+import pyarrow as pa
+
+from lymphlake.lake.schema import BOOL, COHORT, DOUBLE, INT, LONG, PATIENT, TEXT, Column, Table
 from lymphlake.lake.tables.images import SLIDE, TILE
 
 ANALYSIS = Column("analysis", TEXT, "The training cohort, or an analysis named in lake.yaml.")
@@ -27,6 +29,10 @@ GROUP = Column("risk_group", TEXT, "The group.")
 HAZARD_RATIO = Column("hazard_ratio", DOUBLE, "Above 1, the event comes sooner.")
 TIME = Column("time_years", DOUBLE, "Time from the cohort's origin.", "years")
 
+PRIMARY = Column("is_primary", BOOL, "Whether its comparison with the IPI was fixed beforehand as the main one.")
+SETTINGS = Column("settings", TEXT, "The settings used, seed included, as JSON.")
+PACKAGE = Column("package_version", TEXT, "The release of lymphlake.")
+
 TABLES = (
     Table(
         "model_fits",
@@ -36,19 +42,47 @@ TABLES = (
             *EVALUATION,
             Column("status", TEXT, "fitted, skipped (it lacks data) or failed."),
             Column("reason", TEXT, "Why it was skipped or failed."),
-            Column(
-                "is_primary",
-                BOOL,
-                "Whether its comparison with the IPI was fixed beforehand as the analysis's main one.",
-            ),
+            PRIMARY,
             *COUNTS,
             Column("n_predictors", INT, "Columns offered to the model."),
             Column("n_resamples", INT, "Folds or bootstrap refits."),
             Column("n_failed", INT, "Those that did not converge, and were left out."),
-            Column("settings", TEXT, "The settings used, seed included, as JSON."),
-            Column("package_version", TEXT, "The release of lymphlake."),
+            SETTINGS,
+            PACKAGE,
         ),
         keeps_history=True,
+    ),
+    Table(
+        "provenance",
+        "Each file and set of weights that a fit was made from.",
+        (),
+        (
+            *EVALUATION,
+            COHORT,
+            Column("kind", TEXT, "slide, weights, or a kind of `sources`."),
+            Column("name", TEXT, "The file's path within the cohort's folder, or the weights' name."),
+            Column("sha256", TEXT, "The hash of its content when the fit was made; of weights, its start."),
+            SETTINGS,
+            Column("seed", LONG, "The seed of every split and resample."),
+            PACKAGE,
+        ),
+        keeps_history=True,
+    ),
+    Table(
+        "frozen_models",
+        "Each model, fitted to all of its training patients.",
+        ("analysis", "model", "endpoint"),
+        (
+            *FIT,
+            Column("blocks", pa.list_(TEXT), "The kinds of data that it reads."),
+            Column("compared_with", pa.list_(TEXT), "The models that it is compared with."),
+            PRIMARY,
+            Column("synthetic", BOOL, "Whether it was trained on synthetic data."),
+            Column("imported", BOOL, "Whether it came from another lake."),
+            *COUNTS,
+            PACKAGE,
+            Column("content", pa.binary(), "The model, as safetensors."),
+        ),
     ),
     Table(
         "model_metrics",

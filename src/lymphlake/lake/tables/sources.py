@@ -16,7 +16,9 @@ TABLES = (
             Column("myc_cutoff_percent", DOUBLE, "MYC staining from which a tumour is positive.", "%"),
             Column("bcl2_cutoff_percent", DOUBLE, "BCL2 staining from which a tumour is positive.", "%"),
             Column("rr_follow_up_years", DOUBLE, "Follow-up that it takes to be called non-R/R.", "years"),
+            Column("settings", TEXT, "The sections of lake.yaml that bear on what is measured, as JSON."),
         ),
+        widened=True,
     ),
     Table(
         "sources",
@@ -24,7 +26,11 @@ TABLES = (
         ("cohort", "kind", "file"),
         (
             COHORT,
-            Column("kind", TEXT, "clinical, expression, mutations, features, annotations or core_map."),
+            Column(
+                "kind",
+                TEXT,
+                "clinical, expression, mutations, features, slides, annotations, core_map, or cohort (its settings).",
+            ),
             FILE,
             Column("sha256", TEXT, "The hash of the file's content."),
             Column(

@@ -80,16 +80,17 @@ def feature_set(connection: DuckDBPyConnection, cohorts: Sequence[str], name: st
     return wide
 
 
-def measurement(connection: DuckDBPyConnection, cohorts: Sequence[str], name: str) -> dict[str, set[str]]:
+def measurement(connection: DuckDBPyConnection, cohorts: Sequence[str], name: str) -> dict[str, list[str]]:
     """For each column of a block, its units and the weights that measured it."""
     query = """
         select distinct feature, concat_ws(', ', unit, measured_by) from features where feature_set = $name
         and cohort in $cohorts
         union
-        select distinct 'bag', weights from tile_embeddings where $name = 'tiles' and cohort in $cohorts"""
-    found: dict[str, set[str]] = {}
+        select distinct 'bag', weights from tile_embeddings where $name = 'tiles' and cohort in $cohorts
+        order by all"""
+    found: dict[str, list[str]] = {}
     for column, how in connection.execute(query, {"name": name, "cohorts": list(cohorts)}).fetchall():
-        found.setdefault(column, set()).add(how)
+        found.setdefault(column, []).append(how)
     return found
 
 

@@ -11,7 +11,8 @@ from lymphlake.lake.parquet import store_table
 from lymphlake.lake.store import Lake
 from lymphlake.models.transcriptome.quality import principal_components, sample_quality
 from lymphlake.pipeline.analyses import blocks
-from lymphlake.pipeline.analyses.planning import VERSION, inventory
+from lymphlake.pipeline.analyses.inventory import inventory
+from lymphlake.pipeline.analyses.planning import VERSION
 from lymphlake.pipeline.work import Files, Job, Plan, Work
 
 STAGE = "expression_quality"

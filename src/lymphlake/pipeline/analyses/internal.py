@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from lymphlake.models.catalogue import Model
+from lymphlake.models.frozen import Frozen
+from lymphlake.models.saving import to_bytes
 from lymphlake.models.survival.effects import leading_components, likelihood_ratio, screen
 from lymphlake.models.validation.batches import check_batches
 from lymphlake.models.validation.data import CannotFit, Estimator, Sample
@@ -18,8 +20,9 @@ from lymphlake.models.validation.splits import repeated_folds
 from lymphlake.pipeline.analyses.blocks import IPI_INPUTS
 from lymphlake.pipeline.analyses.describing import add_attention, add_cox_table, add_effects, describe
 from lymphlake.pipeline.analyses.papers import follow_paper
+from lymphlake.pipeline.analyses.provenance import provenance
 from lymphlake.pipeline.analyses.results import Results, counts
-from lymphlake.pipeline.analyses.study import Study
+from lymphlake.pipeline.analyses.study import Study, has_all
 
 REFERENCE_BLOCKS = {"ipi": "ipi", "cox_clinical": "clinical"}
 
@@ -40,7 +43,7 @@ def _compare(
 ) -> None:
     """On the patients who have both models' inputs. `other` is fitted within the same folds."""
     inputs = study.inputs(other.blocks)
-    shared = np.all([sample.patients.isin(table.index) for table in inputs.values()], axis=0)
+    shared = has_all(sample.patients, inputs)
     theirs = study.sample(inputs, results.endpoint, sample.patients[shared])
     check_enough(theirs.outcome, study.settings.validation.min_events)
     reference = _held_out(study, other, results.endpoint, theirs, [test[shared] for test in tests])
@@ -107,6 +110,18 @@ def _cross_validate(
     return held
 
 
+def _freeze(results: Results, study: Study, model: Model, sample: Sample, fitted: Estimator, is_primary: bool) -> None:
+    measured = {name: study.measurement(name) for name in model.blocks}
+    frozen = Frozen.of(fitted, sample.inputs, study.settings, measured, "counts" in study.expression_units)
+    synthetic = study.connection.execute(
+        "from cohorts where cohort in ? and synthetic", [list(study.cohorts)]
+    ).fetchone()
+    row: dict = {"blocks": list(model.blocks), "compared_with": list(model.versus), "content": to_bytes(frozen)}
+    row |= {"is_primary": is_primary, "synthetic": bool(synthetic), "imported": False}
+    results.add("frozen_models", [row | counts(sample.outcome)])
+    results.add("provenance", provenance(study, model.blocks))
+
+
 def validate_internally(
     results: Results, study: Study, model: Model, references: Mapping[str, Model], is_primary: bool
 ) -> None:
@@ -123,6 +138,8 @@ def validate_internally(
     results.status(
         "fitted", is_primary=is_primary, n_resamples=len(held.folds) + held.n_failed, n_failed=held.n_failed, **facts
     )
+
+    _freeze(results, study, model, sample, fitted, is_primary)
 
     apparent = results.under(protocol="apparent")
     apparent.metrics(on_one_cohort(sample.outcome, fitted.predict(sample.inputs), settings), sample.outcome)

@@ -17,6 +17,7 @@ from lymphlake.models.validation.intervals import Estimate, Estimates
 from lymphlake.models.validation.metrics import REPORTED_THRESHOLD, SHARES, Metric
 from lymphlake.pipeline.work import Files
 
+PACKAGE_VERSION = version("lymphlake")
 PAIRED = ("c_index", "c_index_uno", "auc", "auroc", "brier", "net_benefit", "likelihood_ratio")
 TESTED = ("hazard_ratio", "hazard_ratio_long_to_short")
 
@@ -38,7 +39,8 @@ class Results:
 
     def add(self, table: str, rows: pd.DataFrame | list[dict]) -> None:
         rows = pd.DataFrame(rows)
-        labels = {n: getattr(self, n) for n in TABLES[table].arrow.names if n in vars(self) and n not in rows}
+        known = vars(self) | {"package_version": PACKAGE_VERSION}
+        labels = {name: known[name] for name in TABLES[table].arrow.names if name in known and name not in rows}
         if len(rows):
             self.tables[table].append(rows.assign(**labels))
 
@@ -46,9 +48,7 @@ class Results:
         self.add("model_notes", [{"guard": guard, "message": message} for message in messages])
 
     def status(self, status: str, **columns: object) -> None:
-        self.add(
-            "model_fits", [{"status": status, "is_primary": False, "package_version": version("lymphlake"), **columns}]
-        )
+        self.add("model_fits", [{"status": status, "is_primary": False, **columns}])
 
     def metrics(self, estimates: Estimates, outcome: Outcome, versus: str | None = None) -> None:
         rows = []

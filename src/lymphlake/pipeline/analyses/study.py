@@ -1,9 +1,11 @@
 """The patients of one or more cohorts, as the models see them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from threading import Lock
 
 import duckdb
 import numpy as np
@@ -32,6 +34,11 @@ BLOCK_NAMES = {
 }
 ORIENTATION = r"(?i)^(rotate_angle|(min|max)_?(feret_)?angle)"
 """DLBCL-Morph's three angles depend on how the section lies on the glass, so only its own recipe uses them."""
+UNKNOWN_OUTCOME = "outcome unknown"
+
+
+def has_all(patients: pd.Index, inputs: Inputs) -> np.ndarray:
+    return np.all([patients.isin(table.index) for table in inputs.values()], axis=0)
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Study:
             Lake(selection.root).connect(),
         )
         self._blocks: dict[str, pd.DataFrame] = {}
-        self._measurements: dict[str, dict[str, set[str]]] = {}
+        self._measurements: dict[str, dict[str, list[str]]] = {}
         self.memo: dict[object, object] = {}
 
     def view(self, select: str) -> pd.DataFrame:
@@ -129,7 +136,7 @@ class Study:
             self._blocks[name] = self._load(name)
         return self._blocks[name]
 
-    def measurement(self, name: str) -> dict[str, set[str]]:
+    def measurement(self, name: str) -> dict[str, list[str]]:
         if name not in self._measurements:
             self._measurements[name] = blocks.measurement(self.connection, self.cohorts, name)
         return self._measurements[name]
@@ -155,7 +162,7 @@ class Study:
             "left out by `where`": ~everyone.isin(self.filtered) if self.selection.where else False,
             "also in the training data": everyone.isin(twins.index[twins.isin(trained_on) | pooled_twice]),
             **{f"no {BLOCK_NAMES.get(name, name)}": ~everyone.isin(table.index) for name, table in inputs.items()},
-            "outcome unknown": ~self.has_outcome(everyone, endpoint),
+            UNKNOWN_OUTCOME: ~self.has_outcome(everyone, endpoint),
         }
         masks = [np.broadcast_to(mask, len(everyone)) for mask in reasons.values()]
         first = pd.Series(np.select(masks, list(reasons), ""), everyone, dtype=object, name="excluded_because")
@@ -169,7 +176,7 @@ class Study:
             if mixed := [column for column, hows in self.measurement(name).items() if len(hows) > 1]:
                 raise CannotFit(
                     f"{name} is not measured alike for all: {mixed[0]} is "
-                    f"{' and '.join(sorted(self.measurement(name)[mixed[0]]))}."
+                    f"{' and '.join(self.measurement(name)[mixed[0]])}."
                 )
         return {name: self.block(name) for name in names}
 
@@ -183,7 +190,11 @@ class Study:
         )
 
 
-@lru_cache(maxsize=2)
-def study_of(selection: Selection) -> Study:
-    """A worker's successive fits to one cohort share what it has read."""
-    return Study(selection)
+_study_of, _turn = lru_cache(maxsize=2)(Study), Lock()
+
+
+@contextmanager
+def studying(selection: Selection) -> Iterator[Study]:
+    """A worker's fits to one cohort share what it has read. Its threads take turns: they would share seeds too."""
+    with _turn:
+        yield _study_of(selection)

@@ -1,0 +1,1 @@
+"""What the lake holds, in the formats of other tools."""
