@@ -1,7 +1,6 @@
 """What is for looking at: pictures of slides, arrays and attention, and the report."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 import dagster as dg
@@ -10,10 +9,9 @@ import numpy as np
 from lymphlake.assets.context import COHORTS, LakeResource
 from lymphlake.assets.previews import as_text, materialised, picture, version_of
 from lymphlake.assets.views import RESULT_VIEWS
-from lymphlake.errors import Refusal
 from lymphlake.lake.store import Lake
 from lymphlake.report.array_pictures import array_picture
-from lymphlake.report.drawing import as_jpeg
+from lymphlake.report.drawing import jpegs
 from lymphlake.report.files import is_current, own_copy
 from lymphlake.report.pictures import attention_picture, slide_picture
 
@@ -64,10 +62,12 @@ def _pictures(
                 slides[slides.slide_id.isin(config.slide_ids)] if config.slide_ids else slides.head(config.most or most)
             )
             shown: dict = {"dagster/row_count": len(slides)}
-            for own, slide_id, caption in chosen.itertuples(index=False):
-                with suppress(Refusal):  # a slide that has gone since it was measured is reported by the ingest assets
-                    title = slide_id if by_cohort else f"{own}: {slide_id}"
-                    shown[title] = picture(as_jpeg(draw(opened, own, slide_id)), "jpeg", caption)
+            drawn = jpegs([partial(draw, opened, row.cohort, row.slide_id) for row in chosen.itertuples()])
+            for row, jpeg in zip(chosen.itertuples(), drawn, strict=True):
+                if jpeg:
+                    shown[row.slide_id if by_cohort else f"{row.cohort}: {row.slide_id}"] = picture(
+                        jpeg, "jpeg", row.caption
+                    )
             return shown
 
         return materialised(

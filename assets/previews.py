@@ -12,6 +12,8 @@ from lymphlake.lake.manifest import Manifest
 from lymphlake.pipeline.work import Done
 
 PREVIEW_ROWS = 8
+FEW_ROWS = 50_000
+"""Up to this many are fetched, so that most views run once for both their count and their preview."""
 
 Metadata = dict[str, dg.MetadataValue]
 
@@ -46,13 +48,11 @@ def table_metadata(connection: DuckDBPyConnection, relation: str, cohort: str | 
     columns = connection.execute(query, [schema, name]).fetchall()
     where, parameters = ("where cohort = ?", [cohort]) if cohort else ("", [])
     shown = [column for column, kind, _ in columns if not kind.endswith(("[]", "BLOB"))]
-    [(count,)] = connection.execute(f"select count(*) from {relation} {where}", parameters).fetchall()
     quoted = ", ".join(f'"{column}"' for column in shown)
-    rows = (
-        connection.execute(f"select {quoted} from {relation} {where} limit {PREVIEW_ROWS}", parameters).fetchall()
-        if count
-        else []
-    )
+    first = connection.execute(f"select {quoted} from {relation} {where} limit {FEW_ROWS}", parameters).to_arrow_table()
+    count, rows = len(first), list(zip(*(column.to_pylist() for column in first[:PREVIEW_ROWS].columns), strict=True))
+    if count == FEW_ROWS:
+        [(count,)] = connection.execute(f"select count(*) from {relation} {where}", parameters).fetchall()
     return {
         "dagster/row_count": dg.MetadataValue.int(count),
         "dagster/column_schema": dg.MetadataValue.table_schema(

@@ -14,6 +14,7 @@ from lymphlake.models.nuclei.datasets import type_indices
 from lymphlake.models.nuclei.metrics import overlap_scores, pair_by_centre, score_image, type_f_score
 from lymphlake.models.nuclei.segmenter import Segmenter
 from lymphlake.models.nuclei.weights import CELL_TYPES, find_weights, load_network
+from lymphlake.pipeline.segmenting import load_segmenter
 
 SETS = {"consep": "test_*", "monuseg": "*", "pannuke_breast_sample": "*"}
 
@@ -47,10 +48,10 @@ def main():
             if name == "consep":
                 print(f"  F-score by type: {type_scores(images, found, Path(out))}")
     network, images = load_network(find_weights())[0], sorted((DATA / "nuclei/monuseg/images").iterdir())[::3]
-    for fast in (True, False):
-        segmenter = Segmenter(network, fast)
+    paths = {"int8": load_segmenter(find_weights())[0], "torch's fast path": Segmenter(network)}
+    for name, segmenter in (paths | {"eager fp32": Segmenter(network, fast=False)}).items():
         pq = [overlap_scores(truth_of(i), segmenter(normalise(np.asarray(Image.open(i)))).labels)["pq"] for i in images]
-        print(f"PQ on {len(images)} MoNuSeg images, {'fast path' if fast else 'eager fp32'}: {np.mean(pq):.4f}")
+        print(f"PQ on {len(images)} MoNuSeg images, {name}: {np.mean(pq):.4f}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Set TIATOOLBOX_PYTHON to the interpreter of the environment that install_tiatool
 """
 
 import os
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,12 +26,12 @@ from lymphlake.models.nuclei.instances import separate
 from lymphlake.models.nuclei.segmenter import Segmenter
 from lymphlake.models.nuclei.weights import find_weights, load_network
 from lymphlake.models.runtime import Runtime
+from lymphlake.pipeline.segmenting import load_segmenter
 from tests.support import load, value
 
 CROWDED = ("HE-7129", "HE-7130", "KB-A93J", "RD-A8N9")
 STAGES = ("tissue", "tiles", "nuclei")
 MM2_PER_PIXEL = 0.25**2 / 1e6
-WITHOUT_BF16 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
 
 
 def crowded_slide(folder, rows, columns):
@@ -60,12 +61,13 @@ def by_stage(path, area):
     raw = step("reading", lambda: Slide(path).read(window, 0.25))
     rgb, fast, eager = (
         step("normalising", lambda: normalise(raw, strength)),
-        Segmenter(network),
+        load_segmenter(find_weights())[0],
         Segmenter(network, fast=False),
     )
     maps = step("network", lambda: fast.predict(rgb))
     labels = step("separating nuclei", lambda: separate(*maps))[0]
     step("shapes and chromatin", lambda: (measure(labels, 0.25), chromatin(rgb, labels)))
+    step("(the network in torch, on its fast path)", partial(Segmenter(network).predict, rgb))
     step("(the network in eager fp32)", lambda: eager.predict(rgb))
     print("Core-seconds per mm²:", *(f"\n  {name}: {seconds:.2f}" for name, seconds in per_mm2.items()))
 
@@ -120,19 +122,16 @@ def main():
                     seconds,
                     area,
                 )
-        for what, environment in (
-            ("`lymphlake segment`", {}),
-            ("`lymphlake segment` held to AVX2, without bf16", WITHOUT_BF16),
-        ):
-            segment = [COMMAND, "segment", "--out", folder / "out"]
-            sizes = ("start", "small" if environment else "large")
+        for what, options in (("", []), (" of the same pixels as IHC", ["--ihc", "nucleus"])):
             short, long = (
                 timed(
-                    lambda s=s, e=environment, c=segment: command(*c, folder / s / "slides/a.tif", env=os.environ | e)
+                    partial(
+                        command, COMMAND, "segment", "--out", folder / "out", *options, folder / size / "slides/a.tif"
+                    )
                 )[0]
-                for s in sizes
+                for size in ("start", "large")
             )
-            report(f"{what}, less its start-up", long - short, areas[sizes[1]] - areas["start"])
+            report(f"`lymphlake segment`{what}, less its start-up", long - short, areas["large"] - areas["start"])
 
 
 if __name__ == "__main__":

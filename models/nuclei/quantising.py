@@ -26,6 +26,7 @@ class _Packed(nn.Module):
         super().__init__()
         self.network = folded(network).cpu()
         trunk, head, gains = self.network.trunk, self.network.maps, torch.from_numpy(GAINS.repeat(4))
+        assert trunk.conv1.bias is not None and head.bias is not None
         kernel = trunk.conv1.weight * trunk.scale
         blocks = F.pad(kernel, (1, 0, 1, 0)).reshape(-1, 3, 4, 2, 4, 2).permute(0, 3, 5, 1, 2, 4).flatten(1, 3)
         self.first = nn.Conv2d(12, len(kernel), 4)

@@ -23,7 +23,8 @@ def ticks(lake, monkeypatch):
             context = dg.build_sensor_context(
                 own, state["cursor"], resources={"lake": LakeResource(home=str(lake.root))}
             )
-            result = automation.inbox_sensor(context)
+            with context:
+                result = automation.inbox_sensor(context)
             state["cursor"] = result.cursor
             return [request.partition_key for request in result.run_requests]
 

@@ -46,7 +46,7 @@ def test_gc_spares_what_an_open_client_reads(lake):
     commit_patients(lake, "a", 2)
     script = (
         "import duckdb, sys; c = duckdb.connect(sys.argv[1], True); print(flush=True); input(); "
-        f"print(c.sql('{COUNT}').fetchone())"
+        f"print(c.sql('{COUNT}').fetchall()[0])"
     )
     command = [sys.executable, "-c", script, lake.root / "lake.duckdb"]
     client = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

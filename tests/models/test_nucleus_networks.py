@@ -74,10 +74,7 @@ def test_a_hovernet_checkpoint_is_recognised_in_every_wrapper(tmp_path, mode):
 
 def test_hovernets_windows_are_stitched_in_place():
     segmenter = Segmenter(HoVerNet("fast", 0))
-    segmenter.runtime = lambda rgb: (
-        centre := torch.from_numpy(rgb[:, 46:-46, 46:-46]).permute(0, 3, 1, 2),
-        centre[:, :1],
-    )
+    segmenter._run = lambda rgb: (centre := rgb[:, 46:-46, 46:-46].transpose(0, 3, 1, 2), 1.0 * centre[:, :1])
     rgb = tissue(200, 400).rgb
     assert (segmenter.predict(rgb)[0].transpose(1, 2, 0) == rgb).all()
 

@@ -158,7 +158,7 @@ def test_a_rerun_repeats_and_new_follow_up_refits_keeping_history(lake, tmp_path
     files["clinical.csv"].loc[:4, "os_years"] = None
     load(lake, write(tmp_path / "a", files))
     write(lake.root, {"lake.yaml": {"models": QUICK}})
-    assert fit(lake, "survival") == 5
+    assert fit(lake, "survival") == 5 + 1, "the fits, and the list of those skipped"
     assert (first := value(lake, METRIC, "a", "cox_x", "cross_validated")) == value(
         fitted, METRIC, "a", "cox_x", "cross_validated"
     )

@@ -90,13 +90,13 @@ def test_dlbcl_morphs_annotations_are_checked_against_its_map(lake, tmp_path, da
     assert dict(
         rows(lake, "select file, count(*) from data_issues where message like '%the map has%' group by all")
     ) == {
-        "TMA/BCL2/TA407.svs": 32,
+        "TMA/BCL2/TA407.svs": 31,
         "TMA/BCL2/TA292.svs": 14,
         "TMA/BCL2/TA307.svs": 2,
         "TMA/MUM1/TA408.svs": 2,
         "TMA/CD10/TA408.svs": 1,  # a torn core that has slid onto its neighbour's place
     }
-    assert value(lake, "select count(*) from regions where patient_id is null") == 51
+    assert value(lake, "select count(*) from regions where patient_id is null") == 50
 
     files["annotations.csv"] = drawn.assign(patient_id="")
     load(lake, write(tmp_path / "bare", files), LAYOUT)

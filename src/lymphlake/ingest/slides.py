@@ -14,6 +14,7 @@ from lymphlake.ingest.folder import TABLE, CohortFolder, named, visible, walk
 from lymphlake.ingest.issues import Issues, Refused, some
 from lymphlake.ingest.sheet import read_sheet
 from lymphlake.ingest.text import TableFile
+from lymphlake.lake.spreadsheets import unguarded
 
 WHOLE_SLIDE = (
     ".svs",
@@ -133,7 +134,7 @@ def _apply_map(path: Path, folder: CohortFolder, slides: list[SlideFile], issues
             raise Refused(sheet.file, message, row=row, column=names)
         slide = replace(
             found[0],
-            patient_id=cells[patients] or None if patients else found[0].patient_id,
+            patient_id=unguarded(cells[patients]) or None if patients else found[0].patient_id,
             stain=stain_name(cells[stains]) if stains and cells[stains] else found[0].stain,
             tma_id=cells[tmas] or None if tmas else found[0].tma_id,
             fallback_mpp=resolutions[row]

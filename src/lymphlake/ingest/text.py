@@ -22,7 +22,6 @@ from charset_normalizer import from_bytes
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from lymphlake.ingest.issues import Refused, some
-from lymphlake.lake.spreadsheets import unguarded
 from lymphlake.settings import ENCODINGS
 
 HEAD_BYTES = 4 << 20
@@ -187,7 +186,7 @@ class TableFile:
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, str):
-        return unguarded(unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b\x1a").strip())
+        return unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b\x1a").strip()
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
     if isinstance(cell, date):

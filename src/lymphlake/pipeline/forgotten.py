@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from lymphlake.lake.files import write_json
 from lymphlake.lake.parquet import Rows, parts_of
+from lymphlake.lake.schema import REPEATED_TEXT, TEXT
 from lymphlake.lake.store import Lake
 from lymphlake.lake.tables import TABLES
 
@@ -113,7 +114,10 @@ class Forgotten:
             is_about = pc.match_substring_regex(changed["message"], rf"^(patient|the sample) {re.escape(MARK)}")
             at = pd.MultiIndex.from_arrays([rows["file"].to_pylist(), rows["row"].to_pylist()])
             named |= is_about.to_numpy() | at.isin(list(places))
-        return pa.table({name: changed.get(name, rows[name]) for name in rows.column_names}).filter(~named)
+        kept = pa.table({name: changed.get(name, rows[name]) for name in rows.column_names}).filter(~named)
+        # A dictionary keeps the words of the rows that were dropped, and would be written whole.
+        plain = pa.schema([field.with_type(TEXT) if field.type == REPEATED_TEXT else field for field in kept.schema])
+        return kept.cast(plain).cast(kept.schema) if named.any() else kept
 
     def screened(self, tables: Mapping[str, Rows]) -> Mapping[str, Rows]:
         """Tables that are about to be stored. They must be written in the order given."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -59,7 +60,9 @@ def _scores(frozen: Frozen, study: Study, endpoint: str, notes: list[str]) -> pd
             notes.append(f"Not scored, for want of {BLOCK_NAMES.get(name, name)}: {some(p for _, p in without)}.")
     found = frozen.predict(rows)
     scores = pd.DataFrame({"patient_id": patients.get_level_values("patient_id"), "score": found.score})
-    scores = scores.assign(label=found.label, endpoint=endpoint, probability=found.probability)
+    scores = scores.assign(
+        label=found.label, endpoint=endpoint, probability=np.nan if found.probability is None else found.probability
+    )
     horizons = frozen.settings.validation.horizons_years if endpoint in TIMED else ()
     survival = {f"survival_{years:g}y": 1 - found.risk[:, at] for at, years in enumerate(horizons)}
     return scores.assign(**survival, warnings=frozen.doubts(rows))

@@ -36,6 +36,7 @@ SEAM_UM = 1
 """Two tiles can place one nucleus's centre this far apart. Both claim it, and the seam filter keeps one."""
 NEIGHBOURHOOD_UM = 20
 LARGEST_LYMPHOCYTE_UM2 = 36
+STROMAL_TYPES = ("connective", "dead")
 NEAR_ENOUGH = 0.06
 """A slide this near the network's resolution is not resampled, which would blur it."""
 TILES_PER_BATCH = 8
@@ -59,6 +60,14 @@ def batches(tiles: pd.DataFrame) -> list[pd.DataFrame]:
     chosen = tiles[tiles.for_nuclei.astype(bool)]
     size = TILES_PER_BATCH * (16 if len(chosen) and chosen.width_px.max() < tiles.width_px.max() else 1)
     return [chosen.iloc[start : start + size] for start in range(0, len(chosen), size)]
+
+
+def _types(probabilities: np.ndarray, names: np.ndarray) -> dict[str, np.ndarray]:
+    """Stromal or not is decided first, since a tumour cell's vote is split between neoplastic and inflammatory."""
+    is_stromal = np.isin(names, STROMAL_TYPES)
+    on_its_side = is_stromal == (probabilities[:, is_stromal].sum(axis=1, keepdims=True) > 0.5)
+    chosen = probabilities * on_its_side
+    return {"cell_type": names[chosen.argmax(axis=1)], "type_probability": chosen.max(axis=1)}
 
 
 def _neighbours(centres_um: np.ndarray, is_lymphocyte: np.ndarray) -> np.ndarray:
@@ -91,8 +100,7 @@ class SlideSegmenter:
         if not len(found.confidence):
             return None
         columns, outlines = measure(found.labels, mpp)
-        columns["cell_type"] = np.array(names)[found.type_probabilities.argmax(axis=1)]
-        columns |= {"type_probability": found.type_probabilities.max(axis=1), "confidence": found.confidence}
+        columns |= _types(found.type_probabilities, np.array(names)) | {"confidence": found.confidence}
         return columns | chromatin(even, found.labels), outlines
 
     def _ihc(self, rgb: np.ndarray, mpp: float, compartment: str) -> Measured | None:

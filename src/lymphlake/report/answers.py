@@ -47,7 +47,8 @@ from model_metrics as m
 left join (from model_comparisons where versus = 'ipi') as c using (analysis, model, endpoint, protocol, eval_cohort)
 where m.analysis = $analysis and m.metric in ('c_index', 'auroc') and m.versus is null
     and m.protocol in ('cross_validated', 'external')
-order by list_position(['os', 'pfs', 'rr', 'no_cr'], m.endpoint), m.model != 'ipi', m.model, m.protocol,
+order by list_position(['os', 'pfs', 'rr', 'no_cr'], m.endpoint), m.model != 'ipi',
+    not starts_with(m.model, 'cox_ipi_'), starts_with(m.model, 'cox_clinical_'), m.model, m.protocol,
 m.eval_cohort"""
 
 
@@ -82,9 +83,7 @@ def verdict(row: Any) -> str:
         return "no: it is worse"
     if row.difference_high < SMALL_GAIN:
         return f"no: any gain is under {SMALL_GAIN}"
-    return (
-        "cannot tell: chance could explain it, among this many comparisons" if row.difference_low > 0 else "cannot tell"
-    )
+    return "cannot tell*" if row.difference_low > 0 else "cannot tell"
 
 
 def _elsewhere(row: Any) -> str:
@@ -139,6 +138,15 @@ class Answer:
         return " ".join(map(_elsewhere, self.away)) or "Not tested in another cohort."
 
     @property
+    def lines_elsewhere(self) -> list[str]:
+        return [
+            f"{row.eval_cohort}: {interval(row.value, row.ci_low, row.ci_high)}"
+            if pd.isna(row.difference)
+            else f"{row.eval_cohort}: {verdict(row)}, {_difference(row)}"
+            for row in self.away
+        ] or ["not tested"]
+
+    @property
     def sentence(self) -> str:
         subject, outcome, row = model_name(self.model), ENDPOINTS[self.endpoint], self.home
         if not row:
@@ -161,7 +169,8 @@ class Answer:
             ),
         }
         return (
-            f"For {outcome}, {claims[self.verdict.partition(':')[0]]}. Against the IPI alone, the {metric} changes by "
+            f"For {outcome}, {claims[self.verdict.partition(':')[0].rstrip('*')]}. "
+            f"Against the IPI alone, the {metric} changes by "
             f"{row.difference:+.3f} (95% interval {row.difference_low:+.3f} to {row.difference_high:+.3f}), on "
             f"{row.n_compared:.0f} patients with {row.events_compared:.0f} events. {self.elsewhere}"
         )

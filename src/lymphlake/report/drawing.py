@@ -1,5 +1,9 @@
 """What the pictures of tissue share: opening a stored slide, panels, and outlines."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -38,7 +42,7 @@ def titled(panel: np.ndarray, title: str, size: tuple[int, ...] = (PANEL, PANEL)
 def overview(slide: Slide, side: int = PANEL) -> tuple[np.ndarray, float]:
     """The whole slide within a square, and its pixels for each of the slide's."""
     scale = side / max(slide.box[2:])
-    rgb = slide.overview(max(1, int(1 / scale)))[0]
+    rgb = slide.overview(max(1, round(1.15 / scale)))[0]  # a little coarser is often a whole level smaller
     return cv2.resize(rgb, [max(1, round(n * scale)) for n in slide.box[2:]], interpolation=cv2.INTER_AREA), scale
 
 
@@ -57,3 +61,15 @@ def outlined(slide: Slide, box: Box, side: int, nuclei: pd.DataFrame) -> np.ndar
 
 def as_jpeg(rgb: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()
+
+
+def jpegs(drawers: Sequence[Callable[[], np.ndarray]]) -> list[bytes | None]:
+    """Drawn side by side. None for a slide that cannot be read now, which the ingest assets report."""
+
+    def attempt(draw: Callable[[], np.ndarray]) -> bytes | None:
+        with suppress(Refusal):
+            return as_jpeg(draw())
+        return None
+
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(attempt, drawers))

@@ -96,12 +96,13 @@ def _analysis(exhibits: Exhibits, name: str, train: list[str], cohorts: pd.DataF
 
 
 def _cohort(lake: Lake, exhibits: Exhibits, name: str, synthetic: bool) -> dict:
-    section = {"name": name, "synthetic": synthetic, "pictures": []}
+    section: dict = {"name": name, "synthetic": synthetic, "pictures": []}
     if exhibits.with_patients:
         from lymphlake.report.tissue_section import pictures
 
         section["pictures"] = list(pictures(lake, exhibits, name))
-    return section | {"exhibits": [*cohort_sections.patients(exhibits, name), *cohort_sections.slides(exhibits, name)]}
+    section["exhibits"] = list(cohort_sections.patients(exhibits, name))
+    return section | {"slides": list(cohort_sections.slides(exhibits, name))}
 
 
 def write_report(lake: Lake, out: Path, analysis: str | None = None, with_patients: bool = False) -> list[str]:

@@ -105,13 +105,17 @@ def roc(rows: pd.DataFrame) -> Figure:
     return _figure(axes, "False positive rate", "Sensitivity", xlim=(0, 1), ylim=(0, 1.01))
 
 
+def _risk(rows: pd.DataFrame) -> str:
+    return "risk" if pd.isna(years := rows.horizon_years.iloc[0]) else f"{years:g}-year risk"
+
+
 def calibration(rows: pd.DataFrame) -> Figure:
     axes = _axes()
     for (model, bins), colour in zip(rows.groupby("model"), cycle(COLOURS)):
         axes.plot(bins.predicted, bins.observed, marker="o", markersize=4, label=model)
         axes.vlines(bins.predicted, bins.ci_low, bins.ci_high, color=colour, alpha=0.5)
     axes.axline((0, 0), slope=1, color="grey", linewidth=0.8)
-    return _figure(axes, "Predicted risk", "Observed risk", xlim=(0, 1), ylim=(0, 1.01))
+    return _figure(axes, f"Predicted {_risk(rows)}", "Observed", xlim=(0, 1), ylim=(0, 1.01))
 
 
 def decision_curves(rows: pd.DataFrame) -> Figure:
@@ -121,7 +125,7 @@ def decision_curves(rows: pd.DataFrame) -> Figure:
     axes.plot(curve.threshold, curve.net_benefit_treat_all, "-", color="grey", linewidth=0.8, label="treat all")
     axes.axhline(0, color="black", linewidth=0.8)
     top = max(0.05, rows.net_benefit.max(), rows.net_benefit_treat_all.max())
-    return _figure(axes, "Risk from which one would treat", "Net benefit", ylim=(-0.2 * top, 1.1 * top))
+    return _figure(axes, f"The {_risk(rows)} from which one would treat", "Net benefit", ylim=(-0.2 * top, 1.1 * top))
 
 
 def gene_heatmap(rows: pd.DataFrame) -> Figure:

@@ -129,10 +129,9 @@ def _curves(exhibits: Exhibits, analysis: str, answer: Answer, with_fit: bool) -
         caption = "Groups were cut on training patients alone. Bands are 95% intervals."
         yield from add(f"{outcome.capitalize()} by {name}, {where}", caption, CURVES, plots.kaplan_meier)
         if with_fit:
-            horizon = "at the first horizon" if answer.endpoint in ("os", "pfs") else ""
-            caption = f"Risk of the event {horizon}. A calibrated model lies on the diagonal.".replace(" .", ".")
+            caption = "A calibrated model lies on the diagonal."
             yield from add(f"Calibration for {outcome}, {where}", caption, CALIBRATION, plots.calibration)
-            caption = "A model is of use where its curve lies above both the others."
+            caption = "A model is of use where its curve lies above the others, and above zero."
             yield from add(f"Decision curves for {outcome}, {where}", caption, DECISIONS, plots.decision_curves)
             if row is answer.home:
                 yield from add(

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from lymphlake.errors import Refusal
 from lymphlake.imaging.palette import OTHER_COLOUR, TYPE_COLOURS
 from lymphlake.lake.store import Lake
 from lymphlake.report.array_pictures import array_picture
-from lymphlake.report.drawing import as_jpeg, open_stored
+from lymphlake.report.drawing import as_jpeg, jpegs, open_stored
 from lymphlake.report.exhibits import Exhibits
 from lymphlake.report.pictures import attention_picture, busiest_window, slide_picture
 
@@ -18,13 +19,13 @@ ZOOM_UM, ZOOM_PX = 256, 1024
 FIRST_OF_EACH_STAIN = """
     select slide_id from slides left join slide_quality using (cohort, slide_id)
     where cohort = $cohort and slide_id in (select slide_id from tiles where cohort = $cohort and for_nuclei)
-    qualify row_number() over (partition by stain order by concerns is null, slide_id) <= if(stain = 'HE', 2, 1)
-    order by stain != 'HE', slide_id limit 4"""
+    qualify row_number() over (partition by stain order by concerns is null, slide_id) = 1
+    order by stain != 'HE', slide_id limit 2"""
 ARRAYS = """
     select slide_id from tma_cores where cohort = $cohort and core_id is not null
-    group by slide_id order by count(patient_id) / count(*), slide_id limit 4"""
+    group by slide_id order by count(patient_id) / count(*), slide_id limit 2"""
 ATTENDED = (
-    "select distinct slide_id from tile_attention where cohort = $cohort and model = 'rr_image' order by all limit 2"
+    "select distinct slide_id from tile_attention where cohort = $cohort and model = 'rr_image' order by all limit 1"
 )
 
 
@@ -32,7 +33,7 @@ ATTENDED = (
 class Picture:
     title: str
     file: str
-    outlines: dict[str, str] = field(default_factory=dict)
+    outlines: dict[str, str]
     """For each colour, an SVG path over the picture. With any, the picture can be zoomed."""
 
 
@@ -54,19 +55,20 @@ def _zoomable(lake: Lake, cohort: str, slide_id: str) -> tuple[np.ndarray, dict[
 def pictures(lake: Lake, exhibits: Exhibits, cohort: str) -> Iterator[Picture]:
     """A few of each kind, those with concerns first. A slide that cannot be read now is passed over."""
 
-    def stored(title: str, rgb: np.ndarray, outlines: dict[str, str] | None = None) -> Picture:
-        (exhibits.folder / (file := exhibits.file(".jpg"))).write_bytes(as_jpeg(rgb))
-        return Picture(title, file, outlines or {})
+    def stored(title: str, jpeg: bytes, outlines: dict[str, str]) -> Picture:
+        (exhibits.folder / (file := exhibits.file(".jpg"))).write_bytes(jpeg)
+        return Picture(title, file, outlines)
 
-    for slide_id in exhibits.rows(FIRST_OF_EACH_STAIN, cohort=cohort)[1].slide_id[:1]:
+    kinds = {"Nuclei of": (FIRST_OF_EACH_STAIN, slide_picture), "Cores of": (ARRAYS, array_picture)}
+    kinds["Attention on"] = (ATTENDED, attention_picture)
+    chosen = {title: exhibits.rows(query, cohort=cohort)[1].slide_id for title, (query, _) in kinds.items()}
+    for slide_id in chosen["Nuclei of"][:1]:
         with suppress(Refusal):
-            yield stored(f"Outlines on {ZOOM_UM} µm of {slide_id}", *_zoomable(lake, cohort, slide_id))
-    kinds = (
-        ("Nuclei of", FIRST_OF_EACH_STAIN, slide_picture),
-        ("Cores of", ARRAYS, array_picture),
-        ("Attention on", ATTENDED, attention_picture),
-    )
-    for title, query, draw in kinds:
-        for slide_id in exhibits.rows(query, cohort=cohort)[1].slide_id:
-            with suppress(Refusal):
-                yield stored(f"{title} {slide_id}", draw(lake, cohort, slide_id))
+            rgb, outlines = _zoomable(lake, cohort, slide_id)
+            yield stored(f"Outlines on {ZOOM_UM} µm of {slide_id}", as_jpeg(rgb), outlines)
+    drawers = {
+        f"{title} {s}": partial(kinds[title][1], lake, cohort, s) for title, slides in chosen.items() for s in slides
+    }
+    for title, jpeg in zip(drawers, jpegs(list(drawers.values())), strict=True):
+        if jpeg:
+            yield stored(title, jpeg, {})

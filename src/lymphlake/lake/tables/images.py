@@ -7,7 +7,11 @@ from lymphlake.lake.schema import BOOL, COHORT, DOUBLE, FLOAT, INT, LONG, PATIEN
 SLIDE = Column("slide_id", TEXT, "The slide's path within the cohort's folder.")
 REGION = Column("region_id", TEXT, "The region within the slide; with no annotations, a core or `tissue`.")
 TILE = Column("tile_id", INT, "The tile within the slide.")
-CELL_TYPE = Column("cell_type", TEXT, "The network's most probable type. It is unproven on lymphoma.")
+CELL_TYPE = Column(
+    "cell_type",
+    TEXT,
+    "The network's type; connective or dead only if that is likelier than not. It is unproven on lymphoma.",
+)
 WEIGHTS = Column("weights", TEXT, "The weights that measured this: their name, and the start of their SHA-256.")
 BOX = (
     Column("x_px", INT, "Left edge.", "px"),

@@ -65,9 +65,17 @@ def named_predictors(connection: DuckDBPyConnection, cohorts: Sequence[str], nam
     return pd.concat(parts, axis=1)
 
 
+def _features(connection: DuckDBPyConnection, cohorts: Sequence[str]) -> str:
+    """A temporary copy of the view, which is costly and is read for every set. A connection serves one study."""
+    if not connection.execute("from duckdb_tables() where temporary and table_name = 'own_features'").fetchall():
+        connection.execute("create temporary table own_features as from features where cohort in ?", [list(cohorts)])
+    return "own_features"
+
+
 def feature_set(connection: DuckDBPyConnection, cohorts: Sequence[str], name: str) -> pd.DataFrame:
     # In single precision, so that the order in which a sum was taken cannot change a fit.
-    select = "select cohort, patient_id, feature, value::float as rounded from features where feature_set = ?"
+    source = _features(connection, cohorts)
+    select = f"select cohort, patient_id, feature, value::float as rounded from {source} where feature_set = ?"
     long = frame(connection, select, cohorts, name)
     wide = (
         long.set_index("feature", append=True)
@@ -82,14 +90,16 @@ def feature_set(connection: DuckDBPyConnection, cohorts: Sequence[str], name: st
 
 def measurement(connection: DuckDBPyConnection, cohorts: Sequence[str], name: str) -> dict[str, list[str]]:
     """For each column of a block, its units and the weights that measured it."""
-    query = """
-        select distinct feature, concat_ws(', ', unit, measured_by) from features where feature_set = $name
-        and cohort in $cohorts
-        union
-        select distinct 'bag', weights from tile_embeddings where $name = 'tiles' and cohort in $cohorts
-        order by all"""
+    if name == "tiles":
+        query = "select distinct 'bag', weights from tile_embeddings where cohort in ? order by all"
+    else:
+        source = _features(connection, cohorts)
+        query = (
+            f"select distinct feature, concat_ws(', ', unit, measured_by) from {source} where feature_set = ? "
+            "order by all"
+        )
     found: dict[str, list[str]] = {}
-    for column, how in connection.execute(query, {"name": name, "cohorts": list(cohorts)}).fetchall():
+    for column, how in connection.execute(query, [list(cohorts) if name == "tiles" else name]).fetchall():
         found.setdefault(column, []).append(how)
     return found
 

@@ -168,4 +168,6 @@ def plan_external(lake: Lake) -> Work:
                     partial(_away, select, files, train, row.is_primary),
                     dict(zip(used.fact, used.file, strict=True)),
                 )
-    return _work(lake, EXTERNAL, dict(sorted(fits.items())), (EXTERNAL,))
+    return _work(
+        lake, EXTERNAL, dict(sorted(fits.items(), key=lambda pair: pair[0].item)), (EXTERNAL,)
+    )  # cohort by cohort

@@ -190,7 +190,7 @@ class Study:
         )
 
 
-_study_of, _turn = lru_cache(maxsize=2)(Study), Lock()
+_study_of, _turn = lru_cache(maxsize=3)(Study), Lock()
 
 
 @contextmanager
