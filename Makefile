@@ -22,7 +22,7 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 benchmarks: install
-	for name in accuracy nuclei shapes tables survival coverage expression relapse; do \
+	for name in accuracy nuclei shapes tables survival coverage expression relapse operations scale cohort; do \
 		LYMPHLAKE_TEST_DATA=$(DATA) $(BIN)/python -m benchmarks.$$name || exit 1; \
 	done
 

@@ -39,25 +39,33 @@ def picture(data: bytes, kind: str, caption: str = "") -> dg.MetadataValue:
     )
 
 
-def table_metadata(connection: DuckDBPyConnection, relation: str, cohort: str | None) -> Metadata:
+def table_metadata(
+    connection: DuckDBPyConnection, relation: str, cohort: str | None, with_rows: bool = True
+) -> Metadata:
     schema, name = relation.split(".") if "." in relation else ("main", relation)
     query = (
         "select column_name, data_type, comment from duckdb_columns() where schema_name = ? and table_name = ? "
         "order by column_index"
     )
     columns = connection.execute(query, [schema, name]).fetchall()
+    layout = dg.MetadataValue.table_schema(dg.TableSchema([dg.TableColumn(*column) for column in columns]))
+    if not with_rows:
+        return {
+            "dagster/column_schema": layout,
+            "preview": dg.MetadataValue.md("Too large to preview: query the view."),
+        }
     where, parameters = ("where cohort = ?", [cohort]) if cohort else ("", [])
     shown = [column for column, kind, _ in columns if not kind.endswith(("[]", "BLOB"))]
     quoted = ", ".join(f'"{column}"' for column in shown)
-    first = connection.execute(f"select {quoted} from {relation} {where} limit {FEW_ROWS}", parameters).to_arrow_table()
+    first = connection.sql(
+        f"select {quoted} from {relation} {where} limit {FEW_ROWS}", params=parameters
+    ).to_arrow_table()
     count, rows = len(first), list(zip(*(column.to_pylist() for column in first[:PREVIEW_ROWS].columns), strict=True))
     if count == FEW_ROWS:
         [(count,)] = connection.execute(f"select count(*) from {relation} {where}", parameters).fetchall()
     return {
         "dagster/row_count": dg.MetadataValue.int(count),
-        "dagster/column_schema": dg.MetadataValue.table_schema(
-            dg.TableSchema([dg.TableColumn(*column) for column in columns])
-        ),
+        "dagster/column_schema": layout,
         "preview": markdown_table(shown, rows),
     }
 

@@ -7,8 +7,9 @@ import dagster as dg
 
 from lymphlake.assets import imaging, ingest, models
 from lymphlake.assets.context import COHORTS, LakeResource
-from lymphlake.assets.previews import markdown_table, materialised, table_metadata, version_of
+from lymphlake.assets.previews import markdown_table, materialised, table_metadata
 from lymphlake.assets.stored import stored_key
+from lymphlake.keys import content_key
 from lymphlake.lake.catalog import description, reads, view_sources
 from lymphlake.lake.tables import results
 from lymphlake.pipeline.inbox import note_finished
@@ -28,17 +29,18 @@ WRITERS: dict[str, Sequence[dg.AssetKey]] = {
 }
 """The assets that write a stored table, where it is not one of the table's own name."""
 
-# A check: its view, its severity, and the query for the rows that fail it.
-ISSUES = 'select file, row, "column", message from data_issues where cohort = ? and severity = '
-CHECKS = {
-    "nothing_was_refused": ("data_issues", dg.AssetCheckSeverity.ERROR, ISSUES + "'error'"),
-    "no_row_needs_a_look": ("data_issues", dg.AssetCheckSeverity.WARN, ISSUES + "'warning'"),
-    "slides_are_plausible": (
-        "slide_quality",
-        dg.AssetCheckSeverity.WARN,
-        "select slide_id, concerns from slide_quality where cohort = ? and concerns is not null",
-    ),
+CHECKED = {
+    "data_issues": 'select severity, file, row, "column", message from data_issues where cohort = ? order by all',
+    "slide_quality": "select slide_id, concerns from slide_quality where cohort = ? order by all",
 }
+# A check: its view, its severity, and which of those rows fail it.
+CHECKS = {
+    "nothing_was_refused": ("data_issues", dg.AssetCheckSeverity.ERROR, "severity == 'error'"),
+    "no_row_needs_a_look": ("data_issues", dg.AssetCheckSeverity.WARN, "severity == 'warning'"),
+    "slides_are_plausible": ("slide_quality", dg.AssetCheckSeverity.WARN, "concerns.notna()"),
+}
+MAX_SLIDES_PREVIEWED = 300
+"""Past this, a view of every slide shows only its schema, so that one new slide does not cost a scan of them all."""
 MAX_ROWS_SHOWN = 500
 
 
@@ -73,18 +75,26 @@ def _spec(view: str, group: str) -> dg.AssetSpec:
 def _show(
     context: dg.AssetExecutionContext, lake: LakeResource, cohort: str | None
 ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
-    manifest = lake.open().manifest()
+    files_of = cache(partial(lake.open().manifest().files, owner=cohort))
     with lake.open().connect() as connection:
         for view in (view for view in SOURCES if dg.AssetKey(view) in context.selected_asset_keys):
-            version = version_of(manifest, _all_tables(view), cohort, SOURCES[view])
-            yield materialised(context, dg.AssetKey(view), version, partial(table_metadata, connection, view, cohort))
+            files = [files_of(table) for table in sorted(_all_tables(view))]
+            version = content_key(files, SOURCES[view])
+            is_small = cohort is None or max(map(len, files)) <= MAX_SLIDES_PREVIEWED
+            show = partial(table_metadata, connection, view, cohort, is_small)
+            yield materialised(context, dg.AssetKey(view), version, show)
+        rows_of = cache(lambda query: connection.execute(query, [cohort]).df())
         for check in context.selected_asset_check_keys:
-            _, severity, query = CHECKS[check.name]
-            rows = connection.execute(query + " order by all", [cohort]).fetchall()
-            shown = markdown_table([column[0] for column in connection.description], rows[:MAX_ROWS_SHOWN], most=400)
-            metadata: dict = {"failing rows": len(rows), "rows": shown}
+            view, severity, failing = CHECKS[check.name]
+            rows = rows_of(CHECKED[view]).query(failing).astype(object)
+            shown = list(rows.where(rows.notna(), None).head(MAX_ROWS_SHOWN).itertuples(index=False))
+            metadata: dict = {"failing rows": len(rows), "rows": markdown_table(rows.columns, shown, most=400)}
             yield dg.AssetCheckResult(
-                passed=not rows, asset_key=check.asset_key, check_name=check.name, severity=severity, metadata=metadata
+                passed=rows.empty,
+                asset_key=check.asset_key,
+                check_name=check.name,
+                severity=severity,
+                metadata=metadata,
             )
 
 

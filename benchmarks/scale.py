@@ -72,7 +72,8 @@ def measure(folder, lake):
 
         def ask(query=query):
             with lake.connect() as connection:
-                return len(connection.execute("set memory_limit = '4GB'").execute(query).to_arrow_table())
+                connection.sql("set memory_limit = '4GB'")
+                return len(connection.sql(query).to_arrow_table())
 
         seconds, count = timed(ask, 2)
         print(f"  {name}: {seconds:.2f} s, {count:,} rows")

@@ -8,7 +8,10 @@ import cv2
 import numpy as np
 import pandas as pd
 import yaml
+from typer.testing import CliRunner
 
+from lymphlake.cli.main import app
+from lymphlake.errors import Refusal
 from lymphlake.imaging.phantom import Style, render
 from lymphlake.ingest.folder import CohortFolder
 from lymphlake.ingest.issues import Issues
@@ -63,6 +66,15 @@ def fit(lake, *families):
     redone = sum(plan_family(lake, family).run().redone for family in families) + plan_external(lake).run().redone
     assert rows(lake, "select model, reason from model_fits where status = 'failed'") == []
     return redone
+
+
+def in_process(*arguments, status=0):
+    """A command, without the seconds that a new process and its workers take to start. Returns what it printed."""
+    result = CliRunner().invoke(app, [*map(str, arguments)])
+    if not isinstance(result.exception, Refusal | SystemExit | None):
+        raise result.exception
+    assert result.exit_code == status, (result.output, result.exception)
+    return result.output + str(result.exception or "")
 
 
 def rows(lake, query, *parameters):

@@ -10,9 +10,8 @@ from lymphlake.lake.snapshots import take_snapshot
 from lymphlake.lake.store import Lake
 from lymphlake.pipeline import inbox
 from lymphlake.pipeline.erasing import Erasure
-from tests.cli.test_commands import lymphlake
 from tests.pipeline.test_images import NUCLEI, scene
-from tests.support import QUICK, clinical_table, fit, load, rows, survival, tissue, value, write
+from tests.support import QUICK, clinical_table, fit, in_process, load, rows, survival, tissue, value, write
 
 GONE, SAMPLE = "Zq-4471", "Wv-rna-88"
 MAF = "Hugo_Symbol\tTumor_Sample_Barcode\tVariant_Classification"
@@ -50,7 +49,7 @@ def cohort(folder):
 def test_a_forgotten_patient_leaves_no_trace_and_does_not_return(lake, tmp_path, resnet_folder):
     write(lake.root, {"lake.yaml": {"models": QUICK, "embeddings": {"weights": str(resnet_folder)}}})
     folder = cohort(tmp_path / "c")
-    lymphlake("run", folder, "--lake", lake.root)
+    in_process("run", folder, "--lake", lake.root)
     paper, own_files = take_snapshot(lake, "paper"), {file: file.read_bytes() for file in folder.rglob("*.*")}
     others = rows(lake, "select patient_id, count(*) from nuclei where patient_id != ? group by all order by all", GONE)
     figures = rows(paper, "from model_metrics order by all")
@@ -61,12 +60,12 @@ def test_a_forgotten_patient_leaves_no_trace_and_does_not_return(lake, tmp_path,
         "snapshots",
     }
 
-    asked = lymphlake("forget", "c", "--patient", GONE, "--lake", lake.root, status=1)
+    asked = in_process("forget", "c", "--patient", GONE, "--lake", lake.root, status=1)
     assert all(
         part in asked for part in ("1 of patients", "In the snapshot paper", "The models of c", "nothing was erased")
     )
     assert value(lake, "select count(*) from patients") == 40
-    lymphlake("forget", "c", "--patient", GONE, "--yes", "--lake", lake.root)
+    in_process("forget", "c", "--patient", GONE, "--yes", "--lake", lake.root)
     assert {file: file.read_bytes() for file in folder.rglob("*.*")} == own_files
 
     changed = pd.read_csv(folder / "clinical.csv").assign(ward="west")

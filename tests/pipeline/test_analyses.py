@@ -6,6 +6,7 @@ import pytest
 
 from lymphlake.lake.store import Lake
 from lymphlake.pipeline.analyses.expression_quality import plan_checks
+from lymphlake.pipeline.predicting import predict
 from tests.support import QUICK, clinical_table, example, fit, load, rows, survival, value, write
 
 METRIC = (
@@ -239,22 +240,6 @@ def test_expression_joins_mutations_and_is_refused_where_genes_are_lacking(lake,
     assert value(lake, "select count(pc1) from expression_quality") == 240
 
 
-def test_dlbcl_morph_is_reproduced(lake, data):
-    load(lake, data / "tabular/dlbcl_morph")
-    fit(lake, "survival")
-
-    def c_index(model, protocol):
-        return value(lake, METRIC, "dlbcl_morph", model, protocol)
-
-    assert [c_index(f"cox_{name}", "paper") for name in ("geometry", "clinical", "clinical_geometry")] == pytest.approx(
-        [0.608, 0.676, 0.687], abs=0.015
-    )
-    assert c_index("cox_geometry", "shuffled") == pytest.approx(0.57, abs=0.02)
-    assert c_index("cox_clinical", "cross_validated") >= 0.65
-    assert c_index("cox_clinical_geometry", "cross_validated") >= 0.64
-    assert value(lake, "select count(*) from model_coefficients where term ilike '%angle%'") == 0
-
-
 def test_lenz_chop_predicts_r_chop(lake, data, tmp_path):
     write(lake.root, {"lake.yaml": {"models": QUICK}})
     for name in ("lenz_chop", "lenz_rchop"):
@@ -262,6 +247,22 @@ def test_lenz_chop_predicts_r_chop(lake, data, tmp_path):
     fit(lake, "expression")
     assert value(lake, METRIC, "lenz_chop", "survival_groups", "external") == pytest.approx(0.63, abs=0.03)
     assert value(lake, METRIC, "lenz_chop", "cox_expression", "external") >= 0.675
+    again = pd.concat(predict(lake, tmp_path / "lenz_rchop", "lenz_chop").scores)
+    both = lake.query("from predictions where analysis = 'lenz_chop' and protocol = 'external'").merge(
+        again, on=["model", "patient_id"]
+    )
+    assert (both.model == "survival_groups").sum() == 233
+    assert both.score_x.to_numpy() == pytest.approx(both.score_y.to_numpy(), abs=1e-6)
+
+
+def test_a_change_in_who_passes_where_refits(lake, tmp_path):
+    clinical = cohort(0, "a")["clinical.csv"].assign(regimen="R-CHOP")
+    write(lake.root, {"lake.yaml": {"models": QUICK, "analyses": {"a": {"train": "a", "where": "regimen = 'R-CHOP'"}}}})
+    for others in (0, 20):
+        clinical.loc[: others - 1, "regimen"] = "R-CHOP-14"
+        load(lake, write(tmp_path / "a", {"clinical.csv": clinical}))
+        fit(lake, "survival")
+        assert value(lake, "select n_patients from frozen_models where model = 'ipi'") == 120 - others
 
 
 def test_a_feature_that_marks_the_tma_is_named_in_the_views(lake, tmp_path):

@@ -24,6 +24,11 @@ from lymphlake.pipeline.workers import local_workers
 from tests.pipeline.test_images import NUCLEI, scene, with_slides
 from tests.support import free_port, load, on_glass, rows, tissue, value, wait_for, write
 
+LOAD = (
+    "import sys, pathlib; from lymphlake.pipeline.loading import Lake, load; "
+    f"load(Lake(sys.argv[1]), pathlib.Path(sys.argv[2]), {NUCLEI})"
+)
+
 
 def contents(lake):
     """A file is named by its hash, so equal names are equal bytes."""
@@ -43,12 +48,8 @@ def reference(tmp_path_factory):
 def test_a_run_killed_at_any_moment_ends_as_an_undisturbed_one(reference, lake):
     (folder, undisturbed), rng = reference, random.Random(0)
     write(lake.root, {"lake.yaml": {"workers": {"count": 1}}})
-    script = (
-        "import sys, pathlib; from lymphlake.pipeline.loading import Lake, load; "
-        f"load(Lake(sys.argv[1]), pathlib.Path(sys.argv[2]), {NUCLEI})"
-    )
     for commits in (1, 3, 5):
-        run = subprocess.Popen([sys.executable, "-c", script, lake.root, folder], start_new_session=True)
+        run = subprocess.Popen([sys.executable, "-c", LOAD, lake.root, folder], start_new_session=True)
         wait_for(lambda commits=commits: lake.manifest().commit >= commits, pause=0.01)
         time.sleep(rng.uniform(0, 0.2))
         os.killpg(run.pid, signal.SIGKILL)
@@ -78,7 +79,7 @@ def dask(*arguments):
     try:
         yield process
     finally:
-        process.kill()
+        os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
@@ -86,16 +87,12 @@ def test_a_scheduler_gives_the_local_result_though_a_worker_is_killed(reference,
     folder, undisturbed = reference
     address = f"tcp://127.0.0.1:{(port := free_port())}"
     write(lake.root, {"lake.yaml": {"workers": {"scheduler": address}}})
-    script = (
-        "import sys, pathlib; from lymphlake.pipeline.loading import Lake, load; "
-        f"load(Lake(sys.argv[1]), pathlib.Path(sys.argv[2]), {NUCLEI})"
-    )
     worker = ("worker", address, "--no-nanny", "--nthreads", "2")
     with dask("scheduler", "--port", str(port)), dask(*worker), dask(*worker) as doomed:
-        run = subprocess.Popen([sys.executable, "-c", script, lake.root, folder])
+        run = subprocess.Popen([sys.executable, "-c", LOAD, lake.root, folder])
         wait_for(lambda: lake.manifest().files("tiles"), pause=0.01)
         time.sleep(0.3)
-        doomed.kill()
+        os.kill(doomed.pid, signal.SIGKILL)
         assert run.wait(120) == 0
     assert contents(lake) == contents(undisturbed)
 

@@ -65,9 +65,8 @@ def test_on_shuffled_outcomes_it_claims_nothing_and_text_stays_text(shuffled, tm
     text = opened(page, tmp_path).inner_text("body")
     assert check_numbers(page, tmp_path, shuffled) > 10
     assert page.locator(".yes, script").count() == 0
-    assert all(
-        part in text for part in (NAME, *IDS, "Research use only", "5-fold cross-validation", "repeated 2 times")
-    )
+    expected = (NAME, *IDS, "Research use only", "5-fold cross-validation", "repeated 2 times")
+    assert [part for part in expected if part not in text] == []
     assert "synthetic" not in text
 
 

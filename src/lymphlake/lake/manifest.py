@@ -43,8 +43,8 @@ class Manifest:
         return {at.item: unit for at, unit in self.units.items() if at[:2] == (stage, owner)}
 
     def files(self, table: str, owner: str | None = None) -> list[str]:
-        chosen = (unit for at, unit in sorted(self.units.items()) if owner in (None, at.owner))
-        return [unit.files[table] for unit in chosen if table in unit.files]
+        chosen = (at for at, unit in self.units.items() if table in unit.files and owner in (None, at.owner))
+        return [self.units[at].files[table] for at in sorted(chosen)]
 
     def all_files(self) -> set[str]:
         current = {file for unit in self.units.values() for file in unit.files.values()}

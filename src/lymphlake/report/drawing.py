@@ -18,7 +18,7 @@ PANEL = 480
 
 
 def open_stored(lake: Lake, cohort: str, slide_id: str) -> Slide:
-    found = lake.query("select mpp from slides where cohort = ? and slide_id = ? and mpp is not null", cohort, slide_id)
+    found = lake.query("select mpp from stored.slides where cohort = ? and slide_id = ? and mpp is not null", cohort, slide_id)
     if found.empty:
         raise Refusal(f"{slide_id}: is not a readable slide of {cohort}. The `slides` view lists them.")
     return open_slide(lake.inbox / cohort / slide_id, found.mpp[0])
@@ -53,7 +53,7 @@ def square(x: float, y: float, side_um: float, slide: Slide) -> Box:
 
 def outlined(slide: Slide, box: Box, side: int, nuclei: pd.DataFrame) -> np.ndarray:
     rgb = cv2.resize(slide.read(box, slide.mpp * box.width / side), (side, side))
-    for outline, kind in zip(nuclei.outline, nuclei.cell_type, strict=True):
+    for outline, kind in nuclei[["outline", "cell_type"]].dropna().itertuples(index=False):
         points = np.rint(16 * ((np.stack(outline) - box[:2]) * side / box.width - 0.5)).astype(np.int32)
         cv2.polylines(rgb, [points], True, TYPE_COLOURS.get(kind, OTHER_COLOUR), 1, cv2.LINE_AA, 4)
     return rgb

@@ -58,7 +58,7 @@ def _sizes(sizes: pd.DataFrame) -> np.ndarray:
 
 def _cells(lake: Lake, cohort: str, slide_id: str) -> str:
     """The SQL for a slide's cells, with $1 and $2 for it. On IHC, a cell's type is its call."""
-    is_he = len(lake.query("from slides where cohort = ? and slide_id = ? and stain = 'HE'", cohort, slide_id))
+    is_he = len(lake.query("from stored.slides where cohort = ? and slide_id = ? and stain = 'HE'", cohort, slide_id))
     source = "from nuclei" if is_he else "select *, if(is_positive, 'positive', 'negative') as cell_type from ihc_cells"
     return f"({source} where cohort = $1 and slide_id = $2)"
 

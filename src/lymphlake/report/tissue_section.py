@@ -43,7 +43,7 @@ def _zoomable(lake: Lake, cohort: str, slide_id: str) -> tuple[np.ndarray, dict[
             raise Refusal("has no nuclei.")
         (box, cells), paths = window, dict[str, str]()
         rgb = slide.read(box, slide.mpp * box.width / ZOOM_PX)
-    for kind, rows in cells.groupby("cell_type"):
+    for kind, rows in cells.dropna().groupby("cell_type"):
         rings = ((np.stack(outline) - box[:2]) * ZOOM_PX / box.width for outline in rows.outline)
         colour = "#{:02x}{:02x}{:02x}".format(*TYPE_COLOURS.get(kind, OTHER_COLOUR))
         paths[colour] = paths.get(colour, "") + "".join(

@@ -72,6 +72,10 @@ def _survival_groups(results: Results, study: Study, sample: Sample, prediction:
     add_cox_table(results, "groups", dummies, sample.outcome)
     markers = _markers(study, sample.patients)
     results.add("group_associations", associations(four, markers))
+    middle = np.isin(four, ["LS", "SL"])
+    for name, groups, rows in (("S against L", two, markers), ("LS against SL", four[middle], markers[middle])):
+        if len(set(groups)) == 2:
+            results.add("group_associations", associations(groups, rows.add_suffix(f", {name}")))
     terms = markers.drop(columns="age_over_60", errors="ignore")
     add_cox_table(
         results,

@@ -126,6 +126,11 @@ def _relapse_descriptions(results: Results, study: Study, model: Model, sample: 
             "group_associations", associations(groups, study.predictors.loc[sample.patients, ["hans_gcb", "abc"]])
         )
         _by_rituximab(results, study, sample, fitted.coefficients())
+        gcb = study.predictors.hans_gcb.reindex(sample.patients[study.has_outcome(sample.patients, "os")]).dropna()
+        if gcb.nunique() == 2:
+            add_curves(
+                results.under(endpoint="os"), "Hans", np.where(gcb, "GCB", "non-GCB"), study.outcome(gcb.index, "os")
+            )
 
 
 def follow_paper(results: Results, study: Study, model: Model, sample: Sample, fitted: Estimator) -> None:
