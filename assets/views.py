@@ -1,6 +1,7 @@
 """One asset for each file in sql/, wired by what its SQL reads. Views are always live: these show and check them."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 import dagster as dg
@@ -76,19 +77,26 @@ def _show(
     context: dg.AssetExecutionContext, lake: LakeResource, cohort: str | None
 ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     files_of = cache(partial(lake.open().manifest().files, owner=cohort))
-    with lake.open().connect() as connection:
-        for view in (view for view in SOURCES if dg.AssetKey(view) in context.selected_asset_keys):
-            files = [files_of(table) for table in sorted(_all_tables(view))]
-            version = content_key(files, SOURCES[view])
-            is_small = cohort is None or max(map(len, files)) <= MAX_SLIDES_PREVIEWED
-            show = partial(table_metadata, connection, view, cohort, is_small)
-            yield materialised(context, dg.AssetKey(view), version, show)
+
+    def shown(view: str) -> dg.MaterializeResult:
+        files = [files_of(table) for table in sorted(_all_tables(view))]
+        is_small = cohort is None or max(map(len, files)) <= MAX_SLIDES_PREVIEWED
+
+        def show() -> dict:
+            with connection.cursor() as own:
+                own.sql("use lake")
+                return table_metadata(own, view, cohort, is_small)
+
+        return materialised(context, dg.AssetKey(view), content_key(files, SOURCES[view]), show)
+
+    with lake.open().connect() as connection, ThreadPoolExecutor(2) as pool:  # planning a view takes one core
+        yield from pool.map(shown, [view for view in SOURCES if dg.AssetKey(view) in context.selected_asset_keys])
         rows_of = cache(lambda query: connection.execute(query, [cohort]).df())
         for check in context.selected_asset_check_keys:
             view, severity, failing = CHECKS[check.name]
             rows = rows_of(CHECKED[view]).query(failing).astype(object)
-            shown = list(rows.where(rows.notna(), None).head(MAX_ROWS_SHOWN).itertuples(index=False))
-            metadata: dict = {"failing rows": len(rows), "rows": markdown_table(rows.columns, shown, most=400)}
+            listed = list(rows.where(rows.notna(), None).head(MAX_ROWS_SHOWN).itertuples(index=False))
+            metadata: dict = {"failing rows": len(rows), "rows": markdown_table(rows.columns, listed, most=400)}
             yield dg.AssetCheckResult(
                 passed=rows.empty,
                 asset_key=check.asset_key,

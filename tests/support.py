@@ -74,7 +74,7 @@ def in_process(*arguments, status=0):
     if not isinstance(result.exception, Refusal | SystemExit | None):
         raise result.exception
     assert result.exit_code == status, (result.output, result.exception)
-    return result.output + str(result.exception or "")
+    return result.output + str(result.exception if isinstance(result.exception, Refusal) else "")
 
 
 def rows(lake, query, *parameters):

@@ -17,7 +17,7 @@ from tests.support import in_process, rows, tissue, value, write
 from tests.test_docs import PAGES, ROOT, blocks
 
 COMMAND = Path(sys.executable).with_name("lymphlake")
-FEWER_REPEATS = {"validation": {"repeats": 3, "costly_repeats": 1, "bootstraps": 100}, "relapse": {"trials": 12}}
+FEWER_TRIALS = {"validation": {"bootstraps": 100}, "relapse": {"trials": 12}}
 
 
 def lymphlake(*arguments, status=0):
@@ -31,7 +31,7 @@ def lymphlake(*arguments, status=0):
 def demo(tmp_path_factory, resnet_folder):
     """The demo, with a plain client querying throughout."""
     lake = Lake(tmp_path_factory.mktemp("demo"))
-    write(lake.root, {"lake.yaml": {"embeddings": {"weights": str(resnet_folder)}, "models": FEWER_REPEATS}})
+    write(lake.root, {"lake.yaml": {"embeddings": {"weights": str(resnet_folder)}, "models": FEWER_TRIALS}})
     lake.connect()
     run, counts = subprocess.Popen([COMMAND, "demo", "--lake", lake.root], stdout=subprocess.PIPE, text=True), set()
     while True:
@@ -186,7 +186,7 @@ def test_dearray_needs_no_lake(demo, tmp_path):
     )
     cores = pd.read_csv(tmp_path / "c.csv")
     assert cores[["x_px", "y_px"]].to_numpy() == pytest.approx(512 * cores[["col", "row"]].to_numpy() + 256, abs=25)
-    assert cores.radius_px[0] == pytest.approx(200, rel=0.1)
+    assert cores.radius_px[0] == pytest.approx(176, rel=0.1)
 
 
 def test_a_second_run_commits_nothing(demo):

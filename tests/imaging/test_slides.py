@@ -68,19 +68,19 @@ def test_a_pale_core_is_found_on_yellowed_glass():
 
 
 def test_work_follows_the_tissue_and_not_the_slide(tmp_path):
-    """A 25 x 15 mm scan, of which only a 0.6 mm core was written."""
+    """A 33 x 15 mm scan, of which only a 0.6 mm core was written."""
     patch = np.tile(tissue(256, 256).rgb[::2, ::2], (2, 2, 1))
     with tifffile.TiffWriter(tmp_path / "huge.tif") as tiff:
         core = (
             patch if (60 <= row < 65 and 100 <= col < 105) or row == col == 0 else None
             for row in range(120)
-            for col in range(200)
+            for col in range(256)
         )
         tiff.write(
-            core, shape=(120 * 256, 200 * 256, 3), dtype=np.uint8, tile=(256, 256), compression="zlib", metadata=None
+            core, shape=(120 * 256, 256 * 256, 3), dtype=np.uint8, tile=(256, 256), compression="zlib", metadata=None
         )
         tiff.write(
-            on_glass(cv2.resize(patch, (80, 80)), 1920, 3200, 960, 1600), tile=(256, 256), subfiletype=1, metadata=None
+            on_glass(cv2.resize(patch, (80, 80)), 1920, 4096, 960, 1600), tile=(256, 256), subfiletype=1, metadata=None
         )
     tiles = tiles_of(tmp_path / "huge.tif", 0.5)
     assert tiles.tissue_mm2.sum() == pytest.approx(0.64**2, rel=0.08)

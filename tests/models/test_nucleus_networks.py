@@ -121,6 +121,7 @@ def test_fine_tuning_learns_a_new_convention_and_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr("lymphlake.models.nuclei.training.CROP", 96)
     monkeypatch.setattr("lymphlake.models.nuclei.training.N_RENDERED", 0)
     monkeypatch.setattr(recipe, "CHECKPOINT_STEPS", 20)
+    monkeypatch.setattr(recipe, "CALIBRATION_BATCHES", 2)
     lines, images = [], {"own": read_training_set(tmp_path, mpp=0.25)}
 
     def train(report):

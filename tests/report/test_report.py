@@ -50,9 +50,8 @@ def shuffled(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("shuffled"), np.random.default_rng(0)
     size = rng.normal(size=90)
     clinical = clinical_table(survival(rng.permutation(size), rng), rng, "secret-")
-    clinical.loc[:2, ["patient_id", "age"]] = [[name, 400] for name in IDS]
     features = clinical[["patient_id"]].assign(**{"=size": size, "<b>$noise": rng.normal(size=90)})
-    features.loc[89, "patient_id"] = "secret-stranger"
+    features.loc[86:, "patient_id"] = ["secret-stranger", *IDS]
     write(folder / "lake", {"lake.yaml": {"models": QUICK}})
     load(lake := Lake(folder / "lake"), write(folder / NAME, {"clinical.csv": clinical, "features_x.csv": features}))
     fit(lake, "survival")

@@ -73,12 +73,22 @@ def demo(context: typer.Context, lake: LakeOption = None) -> None:
 
     Example: lymphlake demo --lake /tmp/demo
     """
+    from concurrent.futures import ThreadPoolExecutor
+
     from lymphlake.demo.cohorts import COHORTS, write_demo
+    from lymphlake.pipeline.settings import LakeSettings
+    from lymphlake.pipeline.workers import warm_up
 
     opened = open_lake(context, lake)
     print("All of this data is synthetic.")
     for name, recipe in COHORTS.items():
         print(f"  {name}: {recipe.story}.")
     print(flush=True)
-    _run(opened, write_demo(opened.inbox), with_models=True)
+    with ThreadPoolExecutor(1) as beside:  # drawing the slides leaves a core idle
+        if not all((opened.inbox / name).exists() for name in COHORTS):
+            beside.submit(
+                warm_up, LakeSettings.of(opened).workers, opened.root, ["pipeline.images", "models.relapse.mil"]
+            )
+        folders = write_demo(opened.inbox)
+    _run(opened, folders, with_models=True)
     print(f"The lake is {opened.root}. Look at it with `lymphlake ui` or `lymphlake sql`.")

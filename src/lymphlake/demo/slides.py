@@ -9,7 +9,7 @@ import tifffile
 
 MPP = 0.25
 GLASS = 244
-CORE_PX, PITCH_PX = 400, 512
+CORE_PX, PITCH_PX = 352, 512
 
 
 def write_pyramid(path: Path, rgb: np.ndarray, mpp: float | None = MPP, description: str = "Synthetic tissue") -> None:

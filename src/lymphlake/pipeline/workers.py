@@ -2,7 +2,9 @@
 
 import atexit
 import logging
+from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -107,3 +109,14 @@ def client(settings: WorkerSettings, root: Path, on_gpu: bool = False) -> "Clien
     """Work that is not `on_gpu` is bound by Python, so on one machine it gets a process for each core instead."""
     gpus = visible_gpus() if on_gpu and not (settings.scheduler or settings.slurm) else ()
     return _client(settings.model_dump_json(exclude={"task_minutes"}), gpus, root / "slurm" if settings.slurm else None)
+
+
+def warm_up(settings: WorkerSettings, root: Path, modules: Sequence[str]) -> None:
+    """Starts local workers and has them import `modules`, for a caller who knows that work is coming."""
+    if not (settings.scheduler or settings.slurm):
+        client(settings, root).run(_import_all, modules)
+
+
+def _import_all(modules: Sequence[str]) -> None:
+    for name in modules:
+        import_module(f"lymphlake.{name}")

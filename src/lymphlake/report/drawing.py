@@ -18,7 +18,9 @@ PANEL = 480
 
 
 def open_stored(lake: Lake, cohort: str, slide_id: str) -> Slide:
-    found = lake.query("select mpp from stored.slides where cohort = ? and slide_id = ? and mpp is not null", cohort, slide_id)
+    found = lake.query(
+        "select mpp from stored.slides where cohort = ? and slide_id = ? and mpp is not null", cohort, slide_id
+    )
     if found.empty:
         raise Refusal(f"{slide_id}: is not a readable slide of {cohort}. The `slides` view lists them.")
     return open_slide(lake.inbox / cohort / slide_id, found.mpp[0])

@@ -128,7 +128,7 @@ def _curves(exhibits: Exhibits, analysis: str, answer: Answer, with_fit: bool) -
         outcome, name = ENDPOINTS[answer.endpoint], model_name(answer.model)
         caption = "Groups were cut on training patients alone. Bands are 95% intervals."
         yield from add(f"{outcome.capitalize()} by {name}, {where}", caption, CURVES, plots.kaplan_meier)
-        if with_fit:
+        if with_fit and any(row is first for first in (answer.home, *answer.away[:1])):
             caption = "A calibrated model lies on the diagonal."
             yield from add(f"Calibration for {outcome}, {where}", caption, CALIBRATION, plots.calibration)
             caption = "A model is of use where its curve lies above the others, and above zero."
