@@ -15,6 +15,7 @@ FORMS = {
     "bare": ",007,7\ntonsil,NA,p 1\np2,,p2\n",
     "labelled": ",1,2,3\nA,,007,7\nB,ctrl 1,NA,p 1\nC,p2,empty,p2\n",
     "titled": "TMA1\n\nTMA;A;B;C\n1;-;007;7\n\n2;tonsil;NA;p 1\n3;p2;blank;p2\n\nCut on two days\n",
+    "fenced": "```csv\n,1,2,3\nA,,007,7\nB,tonsil,NA,p 1\nC,p2,,p2\n```\n",
     "columns only": "A\tB\tC\n\t007\t7\ntonsil\tNA\tp 1\np2\t\tp2\n",
     "with margins": ",,,\n,,007,7\n,tonsil,NA,p 1\n,p2,,p2\n",
 }

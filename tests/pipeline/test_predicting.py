@@ -85,6 +85,9 @@ def test_one_patient_alone_gets_the_same_score_with_their_doubts_named(home, tmp
 def test_features_in_other_units_are_refused(home, tmp_path):
     found = predict(home[0], write(tmp_path / "px", {"features_x.csv": "id,size_px,noise\nn,4,0\n"}), "a", "cox_x")
     assert (found.scores, found.refusals) == ([], ["cox_x cannot score px: it lacks size_um."])
+    genes = with_genes(1, "n")["expression.csv"].set_index("gene").rpow(2).round().reset_index()
+    counts = write(tmp_path / "counts", {"expression.csv": genes, "cohort.yaml": {"expression": {"unit": "counts"}}})
+    assert "in counts" in predict(home[0], counts, "a", "cox_expression").refusals[0]
     with pytest.raises(Refusal, match="cox_x"):
         predict(home[0], tmp_path / "px", "a", "cox_y")
 

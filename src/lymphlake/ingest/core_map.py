@@ -58,7 +58,7 @@ def _grid(file: TableFile) -> pd.DataFrame:
     rows = {n: row for n, row in enumerate(islice(file.rows(), 10 * MAX_LINES), start=1) if not is_remark(row)}
     lone = {n: next(filter(None, row)) for n, row in rows.items() if len(row) - row.count("") == 1}
     headers = [n for n, row in rows.items() if _counts_lines(row) or _counts_lines(row[1:])]
-    titles = {n for n, text in lone.items() if " " in text or (headers and n < headers[0])}
+    titles = {n for n, text in lone.items() if " " in text or text[0] in "`*" or (headers and n < headers[0])}
     cells = pd.DataFrame.from_dict({n: row for n, row in rows.items() if n not in titles}, orient="index").fillna("")
     cells = cells.loc[:, (cells != "").any()]
     if cells.empty or max(cells.shape) > MAX_LINES:

@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -43,14 +43,13 @@ def _views_version() -> str:
 
 def is_open(catalog: Path) -> bool:
     """Whether a client in another process holds it. Every DuckDB client keeps a shared lock on what it has opened."""
-    catalog.chmod(0o644)
     try:
-        with catalog.open("r+b") as stream:
-            fcntl.lockf(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
+        with ExitStack() as stack:
+            catalog.chmod(0o644)
+            stack.callback(catalog.chmod, 0o444)
+            fcntl.lockf(stack.enter_context(catalog.open("r+b")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):  # another user's file cannot be tried, and is kept
         return True
-    finally:
-        catalog.chmod(0o444)
     return False
 
 

@@ -21,7 +21,8 @@ FLOW = """
         string_agg(model, ', ' order by model) as models
     from flows group by all order by all"""
 SKIPPED = """
-    select eval_cohort as cohort, status, reason, string_agg(distinct model, ', ' order by model) as models
+    select eval_cohort as cohort, status, if(status = 'failed', 'See the view model_fits.', reason) as reason,
+        string_agg(distinct model, ', ' order by model) as models
     from model_fits where analysis = $analysis and status != 'fitted' and protocol in ('cross_validated', 'external')
     group by all order by all"""
 NAME = "model || if(protocol = 'external', ', in ' || eval_cohort, '') as name"

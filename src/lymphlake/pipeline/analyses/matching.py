@@ -9,6 +9,7 @@ from lymphlake.ingest.issues import some
 from lymphlake.lake.parquet import read_parquet
 from lymphlake.models.frozen import Frozen
 from lymphlake.models.saving import from_bytes
+from lymphlake.models.transcriptome.harmonise import MIN_COHORT
 from lymphlake.models.transcriptome.scales import within_sample_ranks
 from lymphlake.models.validation.data import CannotFit, Inputs
 from lymphlake.pipeline.analyses import blocks
@@ -32,8 +33,11 @@ def _genes(frozen: Frozen, name: str, study: Study, notes: list[str]) -> pd.Data
     if share < least:
         raise CannotFit(f"it has {share:.0%} of the model's {len(chosen):,} genes, and {least:.0%} are needed.")
     notes.append(f"It has {share:.0%} of the model's {len(chosen):,} genes.")
-    if name == "expression" and frozen.in_counts != ("counts" in study.expression_units):
-        notes.append("Only one side is in counts, which rank long genes higher. Give both as FPKM or TPM.")
+    is_ranked = name == "expression" or len(table) < MIN_COHORT
+    if is_ranked and frozen.in_counts != ("counts" in study.expression_units):
+        raise CannotFit(
+            "only one side's expression is in counts, which rank long genes higher. Give both as FPKM or TPM."
+        )
     table = table.reindex(columns=frozen.columns[name])
     return within_sample_ranks(table) if name == "expression" else table
 
