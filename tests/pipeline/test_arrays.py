@@ -110,7 +110,7 @@ def test_dlbcl_morphs_annotations_are_checked_against_its_map(lake, tmp_path, da
         select avg((a.annotated_id is not distinct from b.patient_id)::int)
         from region_cores as a join region_cores as b using (slide_id, region_id)
         where a.cohort = 'with_ids' and b.cohort = 'bare' and not regexp_matches(slide_id, 'BCL2/TA(292|307|407)')"""
-    assert value(lake, agreeing) >= 0.99
+    assert value(lake, agreeing) > 0.99
 
 
 @pytest.fixture(scope="module")
