@@ -16,6 +16,8 @@ from benchmarks.common import COMMAND, command, timed
 from lymphlake.demo.slides import write_pyramid
 from lymphlake.lake.store import Lake
 from lymphlake.lake.upkeep import verify
+from lymphlake.pipeline.settings import LakeSettings
+from lymphlake.pipeline.workers import client
 from tests.pipeline.test_faults import contents, dask
 from tests.support import QUICK, clinical_table, free_port, load, survival, tissue, write
 
@@ -54,7 +56,7 @@ def kills(folder):
         commits.add(lake.manifest().commit)
     command(COMMAND, "run", folder / "c", "--lake", lake.root)
     print(
-        f"{killed} kills, at {len(commits)} of {whole.manifest().commit} commits: `verify` failed after {damaged};",
+        f"{killed} kills, after {len(commits)} different commits: `verify` failed after {damaged};",
         end=" ",
     )
     print(
@@ -90,7 +92,7 @@ def readers(folder):
 def scheduler(folder):
     stages, seconds, results = ["tissue", "tiles", "nuclei"], {}, []
     write_pyramid(folder / "warm/slides/a.tif", np.tile(tissue(300, 300).rgb, (1, 56, 1)))
-    for number in range(2):
+    for number in range(4):
         write_pyramid(
             folder / f"big/slides/{number}.tif", np.tile(tissue(512, 512, number, crowding=2).rgb, (8, 16, 1))
         )
@@ -101,6 +103,7 @@ def scheduler(folder):
             for _ in range(count):
                 stack.enter_context(dask("worker", address, "--nthreads", "1"))
             lake = Lake(write(folder / f"on {count}", {"lake.yaml": {"workers": {"scheduler": address}}}))
+            stack.enter_context(client(LakeSettings.of(lake).workers, lake.root)).wait_for_workers(count)
             load(lake, folder / "warm", stages)
             seconds[count] = timed(lambda lake=lake: load(lake, folder / "big", stages))[0]
         results.append(contents(lake))

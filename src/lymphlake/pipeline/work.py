@@ -19,7 +19,7 @@ from lymphlake.lake.files import is_out_of_space, write_json
 from lymphlake.lake.manifest import Unit, UnitId
 from lymphlake.lake.store import Lake
 from lymphlake.pipeline.settings import LakeSettings
-from lymphlake.pipeline.workers import client
+from lymphlake.pipeline.workers import client, keep_freed_memory
 from lymphlake.progress import progress
 
 COMMIT_EVERY_S = 10
@@ -84,6 +84,7 @@ def _outcome(result: Callable[[], Files]) -> Files | BaseException:
 
 def _watched(task: Callable[[], Result], seconds: float | None, *_parts: None) -> Result:
     """A thread cannot be stopped, so a task that hangs ends its worker, and is then handled as a crash."""
+    keep_freed_memory()
     watchdog = threading.Timer(seconds or threading.TIMEOUT_MAX, os._exit, [1])
     watchdog.daemon = True
     watchdog.start()

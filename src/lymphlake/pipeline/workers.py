@@ -1,6 +1,7 @@
 """The Dask workers: local, a scheduler's or SLURM's. They start when work first needs them, and serve the process."""
 
 import atexit
+import ctypes
 import logging
 from collections.abc import Sequence
 from functools import cache
@@ -16,12 +17,9 @@ from lymphlake.progress import console
 if TYPE_CHECKING:
     from distributed import Client, SpecCluster
 
-WORKER_ENVIRONMENT = {
-    # Keeps freed tensors in the process: handing them back to the system after each layer costs a third of the time.
-    "MALLOC_TRIM_THRESHOLD_": 1 << 30,
-    "MALLOC_MMAP_THRESHOLD_": 1 << 28,
-    **dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), 1),
-}
+WORKER_ENVIRONMENT = dict.fromkeys(
+    ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), 1
+)
 DASK_CONFIG = {
     "distributed.nanny.pre-spawn-environ": WORKER_ENVIRONMENT,
     "distributed.scheduler.allowed-failures": 0,  # `work` retries instead, in a way that finds the task at fault
@@ -30,9 +28,18 @@ DASK_CONFIG = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 NO_DASHBOARD = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
 LEAST_MEMORY = 2_000_000_000
 """For each worker."""
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Handing freed arrays back to the system after each step costs a third of the time, and Dask asks for that."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_TRIM_THRESHOLD, 1 << 30)
+        mallopt(M_MMAP_THRESHOLD, 1 << 28)
 
 
 def local_workers(count: int | None, gpus: list[str]) -> list[dict]:
