@@ -7,7 +7,7 @@ import pytest
 
 from lymphlake.errors import Refusal
 from lymphlake.lake.store import Lake
-from lymphlake.report.answers import Answer
+from lymphlake.report.answers import Answer, headline
 from lymphlake.report.page import write_report
 from tests.report.browsing import check_numbers, opened
 from tests.support import QUICK, clinical_table, fit, load, survival, write
@@ -42,6 +42,12 @@ def test_another_cohort_confirms_a_gain_or_does_not():
     sentence = Answer("cox_ipi_geometry", "os", row(0.08, 0.02, 0.14, 0.01), away).sentence
     assert "A gain was seen in b" in sentence
     assert "No clear gain was seen in c" in sentence
+
+
+def test_without_an_ipi_the_headline_is_about_what_was_measured_whatever_it_scores():
+    clinic = Answer("cox_clinical", "os", row(0.2, 0.1, 0.3, 0.001, is_primary=False), [])
+    genes = Answer("cox_expression", "os", row(0.0, -0.1, 0.1, 0.9, is_primary=False), [])
+    assert headline([clinic, genes]) is genes
 
 
 @pytest.fixture(scope="module")

@@ -184,5 +184,9 @@ def answers(rows: pd.DataFrame) -> Iterator[Answer]:
 
 
 def headline(found: list[Answer]) -> Answer | None:
-    """The comparison that was fixed beforehand; failing that the first model by name, and never the best."""
-    return min(found, key=lambda answer: (not answer.is_primary, answer.model == "ipi"), default=None)
+    """The comparison that was fixed beforehand; failing that the first by name beyond the clinic. Never the best."""
+    return min(
+        found,
+        key=lambda answer: (not answer.is_primary, answer.model == "ipi", answer.model == "cox_clinical"),
+        default=None,
+    )
