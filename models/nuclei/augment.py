@@ -15,7 +15,7 @@ def random_crop(image: LabelledImage, side: int, rng: np.random.Generator) -> tu
     angle = rng.uniform(0, 2 * np.pi) if resample else rng.integers(4) * np.pi / 2
     linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * [rng.choice([-1, 1]), 1]
     if resample:
-        linear = linear @ (np.eye(2) + rng.normal(0, 0.06, (2, 2))) * np.exp(rng.uniform(-0.28, 0.22))
+        linear = linear @ (np.eye(2) + rng.normal(0, 0.06, (2, 2))) * np.exp(rng.triangular(-0.6, 0, 0.5))
     matrix = np.column_stack([linear, np.rint(centre - linear @ [side / 2, side / 2])])
     inverse = cv2.WARP_INVERSE_MAP
     glass = (int(rng.integers(235, 256)),) * 3

@@ -10,16 +10,16 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-CENTRE = 0.4
+CENTRE = 0.5
 """How near zero both distances are at a centre."""
 STRIDE = 4.0
 """Pixels walked at a distance of 1."""
 MAX_STEPS = 32
-MIN_FALL = 0.08
-"""Across five pixels of a border between two nuclei."""
+MIN_FALL = -0.1
+"""Across five pixels of a border between two nuclei. Within one nucleus the maps rise, by more than this."""
 MIN_LOGIT = -0.25
-MIN_AREA_PX = 60
-MIN_CONFIDENCE = 0.755
+MIN_AREA_PX = 40
+MIN_CONFIDENCE = 0.72
 
 
 @numba.njit(cache=True, nogil=True)

@@ -42,7 +42,8 @@ def overlap_scores(truth: np.ndarray, found: np.ndarray) -> dict[str, float]:
     }
 
 
-def _centres(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def centres(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ids in use, and the x and y of each."""
     ids, compact = _compacted(labels)
     rows, columns = np.nonzero(compact)
     owner = compact[rows, columns] - 1
@@ -51,7 +52,7 @@ def _centres(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def pair_by_centre(truth: np.ndarray, found: np.ndarray) -> np.ndarray:
     """Rows of (true id, found id), with 0 for a nucleus that has no partner within 12 px."""
-    (true_ids, a), (found_ids, b) = _centres(truth), _centres(found)
+    (true_ids, a), (found_ids, b) = centres(truth), centres(found)
     distance = cdist(a, b)
     rows, columns = linear_sum_assignment(distance)
     near = distance[rows, columns] <= PAIRING_RADIUS_PX

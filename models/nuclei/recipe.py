@@ -11,19 +11,21 @@ import torch
 from lymphlake.errors import Refusal
 from lymphlake.keys import content_key
 from lymphlake.models.hub import IMAGENET_WEIGHTS, locate_weights
+from lymphlake.models.nuclei.batches import batches
 from lymphlake.models.nuclei.compact import CompactNet
 from lymphlake.models.nuclei.labelled import LabelledImage
 from lymphlake.models.nuclei.metrics import score_image
 from lymphlake.models.nuclei.points import outline_points
 from lymphlake.models.nuclei.quantising import quantise
 from lymphlake.models.nuclei.segmenter import Segmenter
-from lymphlake.models.nuclei.training import Trainer, batches
+from lymphlake.models.nuclei.training import Trainer
 from lymphlake.models.nuclei.weights import Weights, load_network, save_network
 from lymphlake.progress import progress
 
 HELD_OUT_SHARE = 0.1
 CHECKPOINT_STEPS = 1000
 CALIBRATION_BATCHES = 12
+OUTLINER_STEPS, DOTTED_SHARE = 2000, 0.7
 
 
 def hold_out(images: Sequence[LabelledImage]) -> tuple[list[LabelledImage], list[LabelledImage]]:
@@ -41,7 +43,7 @@ def scores(network: CompactNet, images: Sequence[LabelledImage]) -> str:
 
 def int8_of(network: CompactNet, images: Sequence[LabelledImage]) -> bytes:
     """Calibrated on training batches, whose changes of stain are wider than any that it will meet."""
-    stream = batches([image for image in images if image.points is None], np.random.default_rng(0))
+    stream = batches(images, np.random.default_rng(0))
     return quantise(network, (rgb.numpy() for rgb, *_ in islice(stream, CALIBRATION_BATCHES)))
 
 
@@ -56,6 +58,18 @@ def _starting_network(start: Weights | None, imagenet: str) -> CompactNet:
     return network
 
 
+def _split(
+    sets: Mapping[str, Sequence[LabelledImage]], exclude: Sequence[str], validation: Sequence[LabelledImage]
+) -> tuple[list[LabelledImage], list[LabelledImage]]:
+    allowed = [[image for image in images if image.group not in exclude] for images in sets.values()]
+    splits = [(images, []) if validation else hold_out(images) for images in allowed]
+    training, held_out = ([image for split in splits for image in split[part]] for part in (0, 1))
+    scored = [image for image in validation or held_out if image.points is None]
+    if not scored or all(image.points is not None for image in training):
+        raise Refusal("Training needs outlined nuclei in at least two images or regions, so that one can be held out.")
+    return training, scored
+
+
 def train_nuclei(
     sets: Mapping[str, Sequence[LabelledImage]],
     out: Path,
@@ -65,43 +79,53 @@ def train_nuclei(
     start: Weights | None = None,
     imagenet: str = IMAGENET_WEIGHTS,
     exclude: Sequence[str] = (),
+    validation: Sequence[LabelledImage] = (),
     seed: int = 0,
     report: Callable[[str], None] = print,
 ) -> None:
-    """Trains on `sets` and writes `out`. The same call resumes an interrupted run from its last checkpoint."""
+    """Trains on `sets` and writes `out`. The same call resumes an interrupted run from its last checkpoint.
+
+    Scores are on `validation`; without it, part of each set is held out.
+    """
     torch.manual_seed(seed)
-    splits = [hold_out([i for i in images if i.group not in exclude]) for images in sets.values()]
-    training, validation = ([image for split in splits for image in split[part]] for part in (0, 1))
-    if not validation:
-        raise Refusal("Training needs outlined nuclei in at least two images or regions, so that one can be held out.")
+    if shared := sorted({i.group for images in sets.values() for i in images} & {i.group for i in validation}):
+        report(f"Not trained on, since they are validated on: {', '.join(shared)}")
+    training, validation = _split(sets, [*exclude, *shared], validation)
     network = _starting_network(start, imagenet)
-    if any(image.points is not None for image in training):
-        if start is None:
-            raise Refusal("Point labels are outlined by the network that you start from. Give one with --from.")
-        teacher = Segmenter(network)
-        training = [image if image.points is None else outline_points(image, teacher) for image in training]
     if start:
         report(f"Before: {scores(network, validation)}")
-
     provenance = {"data": list(sets), "from": start and start.id, "steps": steps, "rate": rate}
     provenance |= {"seed": seed, "exclude": list(exclude), "held_out": [image.name for image in validation]}
     key = content_key(provenance, [(image.name, int((image.instances > 0).sum())) for image in training])
     out.parent.mkdir(parents=True, exist_ok=True)
-    checkpoint = out.with_name(f"{out.stem}.{key[:8]}.checkpoint")
-    trainer = Trainer(network, steps, rate)
-    if checkpoint.exists():
-        trainer.resume(checkpoint)
-        report(f"Resumed at step {trainer.step}")
-    average = trainer.average.module
-    assert isinstance(average, CompactNet)
-    stream = batches(training, np.random.default_rng([seed, trainer.step]))
-    with progress("Training", steps - trainer.step) as advance:
-        while trainer.step < steps:
-            trainer.advance(next(stream))
-            advance(1)
-            if trainer.step % CHECKPOINT_STEPS == 0 and trainer.step < steps:
-                trainer.save(checkpoint)
-                report(f"Step {trainer.step} of {steps}: {scores(average, validation)}")
-    save_network(average, out, provenance, int8_of(average, training))
-    checkpoint.unlink(missing_ok=True)
-    report(f"After: {scores(average, validation)}")
+    checkpoints: list[Path] = []
+
+    def fit(title: str, network: CompactNet, images: Sequence[LabelledImage], steps: int, dotted: float) -> CompactNet:
+        checkpoints.append(checkpoint := out.with_name(f"{out.stem}.{key[:8]}.{len(checkpoints)}.checkpoint"))
+        trainer = Trainer(network, steps, rate)
+        if checkpoint.exists():
+            trainer.resume(checkpoint)
+            report(f"Resumed at step {trainer.step}")
+        average = trainer.average.module
+        assert isinstance(average, CompactNet)
+        stream = batches(images, np.random.default_rng([seed, len(checkpoints), trainer.step]), dotted)
+        with progress(title, steps - trainer.step) as advance:
+            while trainer.step < steps:
+                trainer.advance(next(stream))
+                advance(1)
+                if trainer.step % CHECKPOINT_STEPS == 0 and trainer.step < steps:
+                    trainer.save(checkpoint)
+                    report(f"Step {trainer.step} of {steps}: {scores(average, validation)}")
+        trainer.save(checkpoint)
+        return average
+
+    outlined = [image for image in training if image.points is None]
+    if len(outlined) < len(training):
+        network = fit("Learning to outline points", network, outlined, min(steps, OUTLINER_STEPS), DOTTED_SHARE)
+        outliner = Segmenter(network)
+        training = [image if image.points is None else outline_points(image, outliner) for image in training]
+    network = fit("Training", network, training, steps, 0)
+    save_network(network, out, provenance, int8_of(network, outlined))
+    for checkpoint in checkpoints:
+        checkpoint.unlink()
+    report(f"After: {scores(network, validation)}")

@@ -54,16 +54,30 @@ class Segmenter:
         lines = range(0, len(outputs), len(columns))
         return [np.block([list(part[at : at + len(columns)]) for at in lines]) for part in zip(*outputs, strict=True)]
 
-    def predict(self, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-        """The three maps, the type probabilities as (h, w, type), and how many pixels each of those stands for."""
-        maps, types = self._by_windows(rgb, *self.window) if self.window else self._run(_with_glass(rgb, 0, 16)[None])
+    def _whole(self, rgb: np.ndarray, both_ways: bool) -> Sequence[np.ndarray]:
+        padded = _with_glass(rgb, 0, 16)
+        maps, types = self._run(padded[None])
+        if both_ways:
+            turned_maps, turned_types = (out[..., ::-1, ::-1] for out in self._run(cv2.flip(padded, -1)[None]))
+            maps[:, 0] += turned_maps[:, 0]
+            maps[:, 1:] -= turned_maps[:, 1:]  # the distances turn with the image
+            maps /= 2
+            types = (types + turned_types) / 2
+        return maps, types
+
+    def predict(self, rgb: np.ndarray, both_ways: bool = True) -> tuple[np.ndarray, np.ndarray, int]:
+        """The three maps, the type probabilities as (h, w, type), and how many pixels each of those stands for.
+
+        With `both_ways`, the compact network also sees the image upside down, and its two answers are averaged.
+        """
+        maps, types = self._by_windows(rgb, *self.window) if self.window else self._whole(rgb, both_ways)
         odds = np.exp(types[0] - types[0].max(axis=0))
         probabilities = np.ascontiguousarray((odds / odds.sum(axis=0)).transpose(1, 2, 0))
         own = np.ascontiguousarray(maps[0, :, : rgb.shape[0], : rgb.shape[1]])
         return own, probabilities, maps.shape[2] // types.shape[2]
 
-    def __call__(self, rgb: np.ndarray, lean: float = 0) -> Nuclei:
+    def __call__(self, rgb: np.ndarray, lean: float = 0, both_ways: bool = True) -> Nuclei:
         """`lean` is added to each pixel's log odds of being nucleus."""
-        maps, types, stride = self.predict(rgb)
+        maps, types, stride = self.predict(rgb, both_ways)
         maps[0] += lean
         return Nuclei(*separate(maps, types, stride))

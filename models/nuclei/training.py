@@ -1,68 +1,15 @@
 """The training loop."""
 
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
-from scipy.ndimage import find_objects
 from torch import Tensor
 from torch.nn import functional as F
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from lymphlake.models.nuclei.augment import distance_maps, random_crop, restain
 from lymphlake.models.nuclei.compact import CompactNet
-from lymphlake.models.nuclei.crowds import crowded, rendered
-from lymphlake.models.nuclei.labelled import UNKNOWN, LabelledImage
-from lymphlake.models.nuclei.weights import CELL_TYPES
+from lymphlake.models.nuclei.labelled import UNKNOWN
 from lymphlake.models.runtime import best_device, has_bf16
-
-CROP = 192
-BATCH = 12
-TYPE_STRIDE = 8
-SHARES = {"outlined": 0.64, "crowded": 0.07, "rendered": 0.07, "pointed": 0.22}
-N_RENDERED = 100
-PLUMP_ASPECT = 1.7
-
-
-def _teachable_types(image: LabelledImage) -> np.ndarray:
-    """The image's types, less its plump connective nuclei.
-
-    In the labelled sets a lone oval nucleus is mostly stromal; in lymphoma it is mostly tumour. Taught those, the
-    network calls much of a lymphoma connective, and that drops out of the default population.
-    """
-    types = image.types.copy()
-    for number, box in enumerate(find_objects(np.maximum(image.instances, 0)), start=1):
-        if box is not None and types[number] == CELL_TYPES.index("connective"):
-            narrow, wide = np.linalg.eigvalsh(np.cov(np.nonzero(image.instances[box] == number), bias=True))
-            types[number] = UNKNOWN if wide < PLUMP_ASPECT**2 * narrow else types[number]
-    return types
-
-
-def batches(images: Sequence[LabelledImage], rng: np.random.Generator) -> Iterator[tuple[Tensor, ...]]:
-    """Endless batches of pixels, instance ids, distance maps and types."""
-    outlined = [image for image in images if image.points is None]
-    pools = {
-        "outlined": outlined,
-        "crowded": [c for image in outlined for _ in range(2) if (c := crowded(image, rng))],
-        "rendered": [rendered(rng) for _ in range(N_RENDERED)],
-        "pointed": [image for image in images if image.points is not None],
-    }
-    members, chances = [], []
-    for name, pool in pools.items():
-        # Between drawing by area and by nuclei: sparse tissue teaches less, but it does teach what is no nucleus.
-        worth = np.array([np.sqrt(i.instances.size * (1.0 + (i.instances > 0).sum())) for i in pool])
-        members += pool
-        chances += list(SHARES[name] * worth / worth.sum())
-    taught = [_teachable_types(image) for image in members]
-    while True:
-        crops = []
-        for index in rng.choice(len(members), BATCH, p=np.array(chances) / sum(chances)):
-            rgb, ids = random_crop(members[index], CROP, rng)
-            coarse = ids[TYPE_STRIDE // 2 :: TYPE_STRIDE, TYPE_STRIDE // 2 :: TYPE_STRIDE]
-            types = np.where(coarse > 0, taught[index][coarse], UNKNOWN)
-            crops.append((restain(rgb, ids > 0, rng), ids, distance_maps(ids), types))
-        yield tuple(torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
 
 
 def loss(maps: Tensor, logits: Tensor, ids: Tensor, distances: Tensor, types: Tensor) -> Tensor:

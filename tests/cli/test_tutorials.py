@@ -12,7 +12,7 @@ import shapely
 
 from lymphlake.demo.slides import array_of, write_pyramid
 from lymphlake.lake.store import Lake
-from lymphlake.models.nuclei import recipe, training
+from lymphlake.models.nuclei import batches, recipe
 from tests.pipeline.test_analyses import METRIC
 from tests.pipeline.test_predicting import with_genes
 from tests.support import QUICK, clinical_table, in_process, rows, survival, tissue, value, write
@@ -72,7 +72,7 @@ def test_a_laboratorys_own_array_is_corrected_and_measured_again(lake, resnet_fo
     drawn = json.loads((file := Path("corrected/TA1.geojson")).read_text())
     drawn["features"] += [{"geometry": shapely.box(x, 400, x + 220, 620).__geo_interface__} for x in (400, 740)]
     file.write_text(json.dumps(drawn))
-    for module, name in ((training, "N_RENDERED"), (recipe, "CALIBRATION_BATCHES")):
+    for module, name in ((batches, "N_RENDERED"), (recipe, "CALIBRATION_BATCHES")):
         monkeypatch.setattr(module, name, 2)
     printed = follow(FINE_TUNING.replace("--steps 300", "--steps 2"))
     assert all(part in printed for part in ("Before: PQ", "After: PQ", "report/index.html"))

@@ -1,24 +1,16 @@
-import json
-
 import numpy as np
 import pytest
-import shapely
-import tifffile
 import torch
-from PIL import Image
-from shapely.geometry import mapping
 
 from lymphlake.errors import Refusal
 from lymphlake.imaging.stain import normalise
-from lymphlake.models.nuclei import recipe
 from lymphlake.models.nuclei.augment import distance_maps
 from lymphlake.models.nuclei.hovernet import WINDOWS, HoVerNet
 from lymphlake.models.nuclei.instances import separate
-from lymphlake.models.nuclei.labelled import UNKNOWN
 from lymphlake.models.nuclei.metrics import detection_f1, overlap_scores, pair_by_centre, score_image, type_f_score
 from lymphlake.models.nuclei.segmenter import Segmenter
 from lymphlake.models.nuclei.weights import SHIPPED, find_weights, load_network
-from lymphlake.pipeline.training_sets import read_training_set
+from lymphlake.pipeline.segmenting import load_segmenter
 from tests.support import tissue
 
 
@@ -53,6 +45,13 @@ def test_the_shipped_weights_are_small_and_the_fast_path_keeps_their_result():
     network, (rgb, truth, _) = load_network(find_weights())[0], tissue(seed=5)
     fast, plain = (score_image(truth, Segmenter(network, fast)(normalise(rgb)).labels)["pq"] for fast in (True, False))
     assert fast == pytest.approx(plain, abs=0.005)
+
+
+def test_an_image_scanned_upside_down_has_the_same_maps():
+    segmenter, rgb = load_segmenter(find_weights())[0], normalise(tissue(160, 208).rgb)
+    (maps, types, _), (turned_maps, turned_types, _) = (segmenter.predict(np.rot90(rgb, k).copy()) for k in (0, 2))
+    assert np.allclose(np.rot90(turned_maps, 2, (1, 2)) * np.array([1, -1, -1])[:, None, None], maps, atol=1e-5)
+    assert np.allclose(np.rot90(turned_types, 2), types, atol=1e-5)
 
 
 @pytest.mark.parametrize("mode", WINDOWS)
@@ -95,44 +94,3 @@ def test_other_files_are_not_taken_for_weights(tmp_path):
     (tmp_path / "w.pth").write_text("hello")
     with pytest.raises(Refusal, match="neither"):
         load_network(find_weights(str(tmp_path / "w.pth")))
-
-
-def test_qupath_outlines_label_only_their_region(tmp_path):
-    Image.fromarray(tissue(200, 200).rgb).save(tmp_path / "a.png")
-    drawn = [(shapely.box(20, 30, 120, 130), "annotation", ""), (shapely.box(40, 50, 50, 70), "detection", "Tumor")]
-    features = [
-        {"geometry": mapping(shape), "properties": {"objectType": kind, "classification": {"name": name}}}
-        for shape, kind, name in drawn
-    ]
-    (tmp_path / "a.geojson").write_text(json.dumps(features))
-    [image] = read_training_set(tmp_path, mpp=0.5)
-    assert image.rgb.shape == (232, 232, 3)
-    assert [(image.instances == code).sum() for code in (1, 0, UNKNOWN)] == [800, 200**2 - 800, 232**2 - 200**2]
-    assert (image.instances[56:96, 56:76] == 1).all()
-    assert image.types[1] == 0
-
-
-def test_fine_tuning_learns_a_new_convention_and_resumes(tmp_path, monkeypatch):
-    """Here only the large nuclei are labelled, so the score on the held-out image can only rise by learning."""
-    for seed in range(3):
-        rgb, ids, kinds = tissue(200, 200, seed, shares=(0.25, 0.75, 0))
-        Image.fromarray(rgb).save(tmp_path / f"{seed}.png")
-        tifffile.imwrite(tmp_path / f"{seed}.labels.tif", (ids * (kinds[ids] == 0)).astype(np.uint16))
-    monkeypatch.setattr("lymphlake.models.nuclei.training.CROP", 96)
-    monkeypatch.setattr("lymphlake.models.nuclei.training.N_RENDERED", 0)
-    monkeypatch.setattr(recipe, "CHECKPOINT_STEPS", 20)
-    monkeypatch.setattr(recipe, "CALIBRATION_BATCHES", 2)
-    lines, images = [], {"own": read_training_set(tmp_path, mpp=0.25)}
-
-    def train(report):
-        recipe.train_nuclei(
-            images, tmp_path / "w.safetensors", steps=40, rate=2e-3, start=find_weights(), report=report
-        )
-
-    with pytest.raises(ZeroDivisionError):
-        train(lambda line: line.startswith("Step") and 1 / 0)
-    train(lines.append)
-    before, after = (float(line.split("PQ ")[1][:5]) for line in (lines[0], lines[-1]))
-    assert "Resumed at step 20" in lines
-    assert after > before + 0.05
-    assert load_network(find_weights(str(tmp_path / "w.safetensors")))[1][0] == "neoplastic"

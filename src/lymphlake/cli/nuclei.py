@@ -63,6 +63,10 @@ def train_nuclei(
     ] = None,
     mpp: MppOption = None,
     exclude: Annotated[list[str] | None, typer.Option(help="A group (patient or slide) to leave out.")] = None,
+    validate: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", exists=True, file_okay=False, help="Score on this folder, and hold nothing out."),
+    ] = None,
     imagenet: Annotated[
         str, typer.Option(help="ResNet18 weights to start from: a hub name or a folder.")
     ] = IMAGENET_WEIGHTS,
@@ -75,8 +79,10 @@ def train_nuclei(
     from lymphlake.models.nuclei import recipe
     from lymphlake.models.nuclei.weights import find_weights
     from lymphlake.pipeline.training_sets import read_training_set
+    from lymphlake.pipeline.workers import keep_freed_memory
     from lymphlake.progress import console
 
+    keep_freed_memory()
     recipe.train_nuclei(
         {folder.resolve().name: read_training_set(folder, mpp) for folder in data},
         out,
@@ -85,6 +91,7 @@ def train_nuclei(
         start=find_weights(start) if start else None,
         imagenet=imagenet,
         exclude=exclude or (),
+        validation=read_training_set(validate, mpp) if validate else (),
         seed=seed,
         report=lambda line: console.print(line) if line.startswith("Step") else print(line, flush=True),
     )

@@ -165,9 +165,9 @@ STAGES |= {
     stage.name: stage
     for stage in (
         Stage("tiles", ("tissue",), _tiles),
-        Stage("nuclei", ("tissue", "tiles", "stains"), _nuclei, version=2, on_gpu=True),
+        Stage("nuclei", ("tissue", "tiles", "stains"), _nuclei, version=3, on_gpu=True),
         Stage("nucleus_moments", ("nuclei",), partial(_summary, "nucleus_moments")),
-        Stage("ihc_cells", ("tissue", "tiles", "counterstains"), _ihc_cells, on_gpu=True),
+        Stage("ihc_cells", ("tissue", "tiles", "counterstains"), _ihc_cells, version=2, on_gpu=True),
         Stage("ihc_counts", ("ihc_cells",), partial(_summary, "ihc_counts")),
         Stage("tile_embeddings", ("tiles", "stains"), _embeddings, on_gpu=True, severity="warning"),
     )

@@ -107,7 +107,8 @@ class SlideSegmenter:
         stain = ihc.Counterstain(*self.strength)
         haematoxylin, dab = ihc.unmix(rgb, stain[:3])
         level = ihc.nuclear_level(haematoxylin, dab, stain.haematoxylin_od, compartment)
-        labels = ihc.with_faint(load_segmenter(self.weights)[0](ihc.as_he(level), ihc.LEAN).labels, level)
+        found = load_segmenter(self.weights)[0](ihc.as_he(level), ihc.LEAN, both_ways=False)
+        labels = ihc.with_faint(found.labels, level)
         if not labels.any():
             return None
         shapes, outlines = measure(labels, mpp)
