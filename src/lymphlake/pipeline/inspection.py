@@ -22,7 +22,7 @@ from lymphlake.pipeline.analyses.inventory import endpoints_of, inventory, lacki
 from lymphlake.pipeline.loading import load
 
 # Core-seconds, as docs/benchmarks.md measures them.
-PER_MM2, PER_FIT, PER_COSTLY_FIT, START_S = 6.0, 2.0, 15.0, 25.0
+PER_MM2, PER_FIT, PER_COSTLY_FIT, START_S = 8.8, 2.0, 15.0, 25.0
 SLIDES_SAMPLED = 5
 MEASURED_SETS = ("geometry", "shape", "chromatin", "neighbourhood", "cell_ratios", "cell_densities")
 
