@@ -18,7 +18,7 @@ class Frozen:
     settings: ModelSettings
     columns: dict[str, pd.Index]
     measured: dict[str, dict[str, list[str]]]
-    """For each block and column, its unit and the weights that measured it."""
+    """For each block and column, its unit, and the weights and method that measured it."""
     ranges: dict[str, np.ndarray]
     """For each block of plain numbers, the least and the greatest training value of each column."""
     share_high: float

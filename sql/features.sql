@@ -30,7 +30,8 @@ measured as (
         unnest([feature || '_mean', feature || '_std']) as feature,
         unnest([mean, sd]) as value,
         unit,
-        population || ' by ' || weights as measured_by
+        population || ' by ' || weights as measured_by,
+        population = 'large' as rests_on_size
     from morphometry
     union all
     select
@@ -45,10 +46,11 @@ measured as (
             neoplastic / n, lymphocytes / n, connective / n, dead / n, large / n, ln((large + 0.5) / (lymphocytes + 0.5))
         ]),
         null,
-        weights
+        weights,
+        unnest([false, true, false, false, true, true])
     from shares
     union all
-    select cohort, patient_id, 'cell_densities', d.cell_type || '_per_mm2', d.density_per_mm2, '1/mm²', s.weights
+    select cohort, patient_id, 'cell_densities', d.cell_type || '_per_mm2', d.density_per_mm2, '1/mm²', s.weights, false
     from cell_densities as d
     inner join shares as s using (cohort, patient_id)
     union all
@@ -59,8 +61,17 @@ measured as (
         unnest([lower(stain) || '_percent_positive', lower(stain) || '_h_score', lower(stain) || '_percent_positive_large']),
         unnest([percent_positive, h_score, percent_positive_large]),
         unnest(['%', null, '%']),
-        measured_by
+        measured_by,
+        unnest([false, false, true])
     from ihc_scores
+),
+
+choices as (
+    select
+        cohort,
+        if((settings ->> '$.nuclei.paper')::boolean, 'in the paper''s patches', null) as patches,
+        'large from ' || 2 * (settings ->> '$.nuclei.small_lymphocyte_um2')::double || ' µm²' as large
+    from stored.cohorts
 ),
 
 supplied_sets as (
@@ -74,8 +85,10 @@ select
     m.feature,
     m.value,
     m.unit,
-    m.measured_by  -- The population and the weights that measured it; NULL for a supplied feature.
+    concat_ws(', ', m.measured_by, if(m.feature_set = 'ihc', null, c.patches), if(m.rests_on_size, c.large, null))
+        as measured_by  -- The population, weights and settings that measured it; NULL for a supplied feature.
 from measured as m
+left join choices as c using (cohort)
 left join supplied_sets as s using (cohort, feature_set)
 union all
 select cohort, patient_id, feature_set, feature, value, unit, null from stored.supplied_features

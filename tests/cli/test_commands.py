@@ -12,6 +12,10 @@ from shapely.geometry import shape
 
 from lymphlake.demo.slides import array_of, write_pyramid
 from lymphlake.lake.store import Lake
+from lymphlake.models.validation.data import CannotFit
+from lymphlake.pipeline.analyses.matching import inputs_for, stored_model
+from lymphlake.pipeline.analyses.study import Selection, Study
+from lymphlake.pipeline.predicting import chosen_models
 from tests.report.browsing import check_numbers, opened
 from tests.support import in_process, rows, tissue, value, write
 from tests.test_docs import PAGES, ROOT, blocks
@@ -64,6 +68,16 @@ def test_the_demo_finds_what_was_planted_and_nothing_where_nothing_was(demo):
         ("cox_ipi_geometry", True)
     ]
     assert value(lake, "select count(*) from model_comparisons where is_better and eval_cohort = 'synthetic_null'") == 0
+
+
+def test_a_model_refuses_cells_that_another_release_measured_with_the_same_weights(demo, monkeypatch):
+    lake, _ = demo
+    frozen = stored_model(lake.root / chosen_models(lake, "synthetic_planted", "cox_geometry", "os").file.item())
+    selection = Selection(lake.root, ("synthetic_null",), None, frozen.settings.model_dump_json(), "")
+    assert len(inputs_for(frozen, Study(selection), [])["geometry"]) > 40
+    monkeypatch.setattr("lymphlake.pipeline.analyses.blocks.CELL_METHOD", 0)
+    with pytest.raises(CannotFit, match=r"measured otherwise.*with method 0"):
+        inputs_for(frozen, Study(selection), [])
 
 
 def test_attention_joins_to_nuclei_and_can_be_drawn(demo, tmp_path):

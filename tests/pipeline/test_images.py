@@ -132,8 +132,13 @@ def test_exactly_the_dependants_are_redone(lake, tmp_path, resnet_folder):
     write(folder, {"clinical.csv": "id,os_years,dead\na,2,1\n", "slides.csv": "slide,patient_id\na,b\nb,a\n"})
     assert redone() == {"clinical": 1}
     assert value(lake, "select distinct patient_id from nuclei where slide_id = 'slides/a.tif'") == "b"
+    measured = "select distinct feature, measured_by from features"
+    before = set(rows(lake, measured))
     write(lake.root, {"lake.yaml": settings | {"nuclei": {"small_lymphocyte_um2": 25}}})
     assert redone() == {"nucleus_moments": 2}
+    assert {feature: how.rpartition(", ")[2] for feature, how in set(rows(lake, measured)) - before} == dict.fromkeys(
+        ("lymphocyte_share", "large_share", "log_large_to_lymphocyte"), "large from 50.0 µm²"
+    )
     load(lake, with_slides(folder, a=scene(3)))
     assert rows(lake, "select distinct slide_id from nuclei") == [("slides/b.tif",)], (
         "a replaced slide never shows its old nuclei"
@@ -186,6 +191,7 @@ def test_the_paper_setting_keeps_to_whole_filtered_patches_and_neoplastic_nuclei
     assert value(
         lake, "select value from features where feature = 'area_um2_mean' and patient_id = '7'"
     ) == pytest.approx(expected)
+    assert value(lake, "select bool_and(measured_by like '%, in the paper''s patches%') from features")
 
 
 def test_dlbcl_morphs_masks_alone_give_what_its_table_of_shapes_gives(lake, tmp_path):

@@ -13,6 +13,7 @@ from lymphlake.imaging.survey import Regions
 from lymphlake.keys import content_key
 from lymphlake.lake.manifest import UnitId
 from lymphlake.lake.store import Lake
+from lymphlake.lake.tables.images import CELL_METHOD
 from lymphlake.models.nuclei.weights import find_weights
 from lymphlake.models.relapse.encoder_source import find_encoder
 from lymphlake.pipeline.arrays import plan_arrays
@@ -165,9 +166,9 @@ STAGES |= {
     stage.name: stage
     for stage in (
         Stage("tiles", ("tissue",), _tiles),
-        Stage("nuclei", ("tissue", "tiles", "stains"), _nuclei, version=3, on_gpu=True),
+        Stage("nuclei", ("tissue", "tiles", "stains"), _nuclei, version=CELL_METHOD, on_gpu=True),
         Stage("nucleus_moments", ("nuclei",), partial(_summary, "nucleus_moments")),
-        Stage("ihc_cells", ("tissue", "tiles", "counterstains"), _ihc_cells, version=2, on_gpu=True),
+        Stage("ihc_cells", ("tissue", "tiles", "counterstains"), _ihc_cells, version=CELL_METHOD, on_gpu=True),
         Stage("ihc_counts", ("ihc_cells",), partial(_summary, "ihc_counts")),
         Stage("tile_embeddings", ("tiles", "stains"), _embeddings, on_gpu=True, severity="warning"),
     )

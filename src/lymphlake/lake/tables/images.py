@@ -4,6 +4,10 @@ import pyarrow as pa
 
 from lymphlake.lake.schema import BOOL, COHORT, DOUBLE, FLOAT, INT, LONG, PATIENT, TEXT, Column, Table
 
+CELL_METHOD = 4
+"""Raised when the same weights give other cells or measurements. Slides are then measured again, and a model that was
+frozen under another method is refused."""
+
 SLIDE = Column("slide_id", TEXT, "The slide's path within the cohort's folder.")
 REGION = Column("region_id", TEXT, "The region within the slide; with no annotations, a core or `tissue`.")
 TILE = Column("tile_id", INT, "The tile within the slide.")

@@ -11,6 +11,7 @@ from lymphlake.errors import Refusal
 from lymphlake.ingest.cells import Notation, squashed
 from lymphlake.ingest.genes import spelled
 from lymphlake.ingest.text import TableFile
+from lymphlake.lake.tables.images import CELL_METHOD
 from lymphlake.models.transcriptome.scales import to_log2
 
 KEY = ["cohort", "patient_id"]
@@ -89,14 +90,14 @@ def feature_set(connection: DuckDBPyConnection, cohorts: Sequence[str], name: st
 
 
 def measurement(connection: DuckDBPyConnection, cohorts: Sequence[str], name: str) -> dict[str, list[str]]:
-    """For each column of a block, its units and the weights that measured it."""
+    """For each column of a block, its units, and the weights and method that measured it."""
     if name == "tiles":
         query = "select distinct 'bag', weights from tile_embeddings where cohort in ? order by all"
     else:
         source = _features(connection, cohorts)
         query = (
-            f"select distinct feature, concat_ws(', ', unit, measured_by) from {source} where feature_set = ? "
-            "order by all"
+            f"select distinct feature, concat_ws(', ', unit, measured_by || ' with method {CELL_METHOD}') "
+            f"from {source} where feature_set = ? order by all"
         )
     found: dict[str, list[str]] = {}
     for column, how in connection.execute(query, [list(cohorts) if name == "tiles" else name]).fetchall():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lymphlake.keys import content_key
 from lymphlake.lake.store import Lake
+from lymphlake.lake.tables.images import CELL_METHOD
 from lymphlake.models.catalogue import Model
 from lymphlake.pipeline.analyses.study import BLOCK_NAMES
 
@@ -25,7 +26,7 @@ def _inventory(root: Path, _state: str) -> Inventory:
     manifest, found = lake.manifest(), {c: dict[str, str]() for c in lake.query("from cohorts order by cohort").cohort}
     for cohort, name, fingerprint in lake.query("select cohort, input, fingerprint from model_inputs").to_numpy():
         files = manifest.files(TABLE_OF_INPUT[name], cohort) if name in TABLE_OF_INPUT else None
-        found.setdefault(cohort, {})[name] = content_key(fingerprint, files)
+        found.setdefault(cohort, {})[name] = content_key(fingerprint, CELL_METHOD if name.startswith("set ") else files)
     return found
 
 

@@ -1,4 +1,4 @@
-"""A new cohort's data in a frozen model's columns. It is refused unless names, units and weights are the same."""
+"""A new cohort's data in a frozen model's columns. It is refused unless named and measured as the model's were."""
 
 from functools import lru_cache
 from pathlib import Path
