@@ -27,6 +27,11 @@ benchmarks: install
 	done
 
 # The shipped network. It is scored on MoNuSeg, whose patients are left out of the other sets.
-weights: install
-	$(BIN)/lymphlake train-nuclei $(DATA)/nuclei/consep $(DATA)/nuclei/tnbc $(DATA)/nuclei/brca_m2c_points \
-		--validate $(DATA)/nuclei/monuseg --steps 21000 --out models/nuclei/compact.safetensors
+TRAIN = $(BIN)/lymphlake train-nuclei $(addprefix $(DATA)/nuclei/,consep tnbc brca_m2c_points) \
+	--validate $(DATA)/nuclei/monuseg
+
+build/first_round.safetensors: | install
+	$(TRAIN) --steps 21000 --out $@
+
+weights: build/first_round.safetensors
+	$(TRAIN) --from $< --keep 0.5 --steps 5000 --rate 1e-3 --seed 1 --out models/nuclei/compact.safetensors

@@ -43,7 +43,7 @@ def main():
             scores = pd.DataFrame(
                 [score_image(truth_of(image), labels) for image, labels in zip(images, found, strict=True)]
             )
-            print(f"{name}, {len(images)} images: {scores.mean().round(3).to_dict()}")
+            print(f"{name}, {len(images)} images: {scores.mean().round(4).to_dict()}")
             print(f"  lowest PQ {scores.pq.nsmallest(3).round(3).tolist()}; {(scores.pq < 0.45).sum()} under 0.45")
             if name == "consep":
                 print(f"  F-score by type: {type_scores(images, found, Path(out))}")

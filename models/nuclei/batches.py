@@ -16,7 +16,7 @@ from lymphlake.models.nuclei.weights import CELL_TYPES
 CROP = 192
 BATCH = 12
 TYPE_STRIDE = 8
-SHARES = {"outlined": 0.64, "crowded": 0.06, "rendered": 0.05, "pointed": 0.25}
+SHARES = {"outlined": 0.57, "crowded": 0.05, "rendered": 0.04, "pointed": 0.34}
 N_RENDERED = 100
 PLUMP_ASPECT = 1.7
 

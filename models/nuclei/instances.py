@@ -17,9 +17,9 @@ STRIDE = 4.0
 MAX_STEPS = 32
 MIN_FALL = -0.1
 """Across five pixels of a border between two nuclei. Within one nucleus the maps rise, by more than this."""
-MIN_LOGIT = -0.25
+MIN_LOGIT = -0.35
 MIN_AREA_PX = 40
-MIN_CONFIDENCE = 0.72
+MIN_CONFIDENCE = 0.65
 
 
 @numba.njit(cache=True, nogil=True)

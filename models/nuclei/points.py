@@ -36,10 +36,10 @@ def with_dots(rgb: np.ndarray, points: np.ndarray) -> np.ndarray:
 def outline_points(image: LabelledImage, segmenter: Segmenter) -> LabelledImage:
     """Keeps each outline that holds exactly one centre, with that centre's type.
 
-    Left unlabelled are the other outlines, the other centres, and nuclei that the network sees but nobody marked.
+    The other outlines and the other centres are left unlabelled.
     """
     assert image.points is not None
-    labels, unaided = segmenter(with_dots(image.rgb, image.points)).labels, segmenter(image.rgb).labels
+    labels = segmenter(with_dots(image.rgb, image.points)).labels
     x, y = (np.clip(image.points[:, axis], 0, labels.shape[1 - axis] - 1) for axis in (0, 1))
     holder = labels[y, x]
     agreed = np.bincount(holder, minlength=labels.max() + 1) == 1
@@ -47,9 +47,7 @@ def outline_points(image: LabelledImage, segmenter: Segmenter) -> LabelledImage:
     types = np.full(len(agreed), UNKNOWN)
     types[holder] = image.points[:, 2]
     kept = agreed[labels]
-    unmarked = np.bincount(unaided.ravel(), kept.ravel()) < 0.6 * np.bincount(unaided.ravel())
-    disputed = ((labels > 0) & ~kept) | ((unaided > 0) & unmarked[unaided])
-    doubt = cv2.dilate(disputed.astype(np.uint8), np.ones((5, 5), np.uint8))
+    doubt = cv2.dilate(((labels > 0) & ~kept).astype(np.uint8), np.ones((5, 5), np.uint8))
     for centre in np.column_stack([x, y])[holder == 0]:
         cv2.circle(doubt, centre.tolist(), DOUBT_RADIUS_PX, 1, cv2.FILLED)
     return replace(image, instances=np.where(kept, labels, np.where(doubt, UNKNOWN, 0)), types=types)

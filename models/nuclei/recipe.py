@@ -58,6 +58,13 @@ def _starting_network(start: Weights | None, imagenet: str) -> CompactNet:
     return network
 
 
+def blend_in(start: CompactNet, trained: CompactNet, share: float) -> None:
+    """Moves `trained` part of the way back. That restores much of what fine-tuning forgot (Wortsman et al. 2022)."""
+    for own, earlier in zip(trained.state_dict().values(), start.state_dict().values(), strict=True):
+        if own.is_floating_point():
+            own.lerp_(earlier.to(own.device), share)
+
+
 def _split(
     sets: Mapping[str, Sequence[LabelledImage]], exclude: Sequence[str], validation: Sequence[LabelledImage]
 ) -> tuple[list[LabelledImage], list[LabelledImage]]:
@@ -77,6 +84,7 @@ def train_nuclei(
     steps: int,
     rate: float,
     start: Weights | None = None,
+    keep: float = 0,
     imagenet: str = IMAGENET_WEIGHTS,
     exclude: Sequence[str] = (),
     validation: Sequence[LabelledImage] = (),
@@ -85,8 +93,10 @@ def train_nuclei(
 ) -> None:
     """Trains on `sets` and writes `out`. The same call resumes an interrupted run from its last checkpoint.
 
-    Scores are on `validation`; without it, part of each set is held out.
+    Scores are on `validation`; without it, part of each set is held out. `keep` is `start`'s share in the result.
     """
+    if keep and not start:
+        raise Refusal("--keep is the share of the starting weights in the result, so it needs --from.")
     torch.manual_seed(seed)
     if shared := sorted({i.group for images in sets.values() for i in images} & {i.group for i in validation}):
         report(f"Not trained on, since they are validated on: {', '.join(shared)}")
@@ -125,7 +135,9 @@ def train_nuclei(
         outliner = Segmenter(network)
         training = [image if image.points is None else outline_points(image, outliner) for image in training]
     network = fit("Training", network, training, steps, 0)
-    save_network(network, out, provenance, int8_of(network, outlined))
+    if keep:
+        blend_in(_starting_network(start, imagenet), network, keep)
+    save_network(network, out, provenance | {"keep": keep}, int8_of(network, outlined))
     for checkpoint in checkpoints:
         checkpoint.unlink()
     report(f"After: {scores(network, validation)}")

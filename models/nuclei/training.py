@@ -11,20 +11,24 @@ from lymphlake.models.nuclei.compact import CompactNet
 from lymphlake.models.nuclei.labelled import UNKNOWN
 from lymphlake.models.runtime import best_device, has_bf16
 
+DICE_SMOOTHING_PX = 400
+"""Dice is taken per crop, so that sparse tissue counts. About one nucleus's area keeps an empty crop's term small."""
+
 
 def loss(maps: Tensor, logits: Tensor, ids: Tensor, distances: Tensor, types: Tensor) -> Tensor:
     """HoVer-Net's terms: cross-entropy and Dice on the mask, error and gradient error on the distances, and types."""
     inside, known = (ids > 0).float(), (ids != UNKNOWN).float()
     probability = maps[:, 0].sigmoid() * known
-    total = F.binary_cross_entropy_with_logits(maps[:, 0], inside, known)
-    total = total + 1 - (2 * (probability * inside).sum() + 1) / (probability.sum() + inside.sum() + 1)
+    missed, marked = (probability - inside).abs().sum((1, 2)), (probability + inside).sum((1, 2))
+    total = 3 * F.binary_cross_entropy_with_logits(maps[:, 0], inside, known)
+    total = total + 2 * (missed / (marked + DICE_SMOOTHING_PX)).mean()
     error, pixels = maps[:, 1:] - distances, inside.sum() + 1
     total += (F.smooth_l1_loss(maps[:, 1:], distances, reduction="none", beta=0.2) * inside[:, None]).sum() / pixels * 2
     across = (error[:, 0, :, 3:] - error[:, 0, :, :-3]).square() * inside[:, :, 3:] * inside[:, :, :-3]
     down = (error[:, 1, 3:] - error[:, 1, :-3]).square() * inside[:, 3:] * inside[:, :-3]
     total += 2 * (across.sum() + down.sum()) / pixels
     mistyped = F.cross_entropy(logits, types, ignore_index=UNKNOWN, reduction="sum", label_smoothing=0.05)
-    return total + 0.25 * mistyped / ((types != UNKNOWN).sum() + 1)
+    return total + 0.4 * mistyped / ((types != UNKNOWN).sum() + 1)
 
 
 class Trainer:

@@ -8,6 +8,7 @@ import pytest
 import shapely
 import tifffile
 from PIL import Image
+from safetensors.numpy import load_file
 from shapely.geometry import mapping
 
 from lymphlake.errors import Refusal
@@ -60,7 +61,7 @@ def test_only_an_outline_with_one_point_is_taught():
     points = [(30, 30, 2), (85, 30, 0), (95, 30, 0), (210, 30, 0), (270, 30, 1)]
 
     def segmenter(rgb):
-        seen = [1, 2, 5] if (rgb[30, 30] == DOT_COLOUR).all() else [2, 3, 5]
+        seen = [1, 2, 3, 5] if (rgb[30, 30] == DOT_COLOUR).all() else [2, 3, 5]
         return Nuclei(truth * np.isin(truth, seen), None, None)
 
     image = LabelledImage("a", "a", np.full((60, 300, 3), 200, np.uint8), truth, np.array([UNKNOWN]))
@@ -99,6 +100,23 @@ def test_points_are_outlined_first_and_no_validation_patient_is_trained_on(tmp_p
     assert [file.name for file in tmp_path.iterdir()] == ["w.safetensors"]
     with pytest.raises(Refusal, match="outlined nuclei"):
         recipe.train_nuclei(sets, tmp_path / "w.safetensors", validation=sets["drawn"], **options)
+
+
+def test_the_result_keeps_its_share_of_the_starting_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipe, "int8_of", lambda *_: b"unused")
+
+    def trained(**options):
+        recipe.train_nuclei({"own": [labelled("a"), labelled("b", 1)]}, tmp_path / "w", steps=1, rate=0.05, **options)
+        return load_file(tmp_path / "w")
+
+    start = load_file(find_weights().file)
+    whole, blended = (trained(start=find_weights(), keep=keep) for keep in (0, 0.25))
+    names = [name for name, values in start.items() if values.dtype == np.float32]
+    before, after, between = (np.hstack([part[name].ravel() for name in names]) for part in (start, whole, blended))
+    assert between == pytest.approx(0.25 * before + 0.75 * after, rel=1e-4, abs=1e-6)
+    assert between != pytest.approx(after, rel=1e-4, abs=1e-6)
+    with pytest.raises(Refusal, match="needs --from"):
+        trained(keep=0.5)
 
 
 def test_fine_tuning_learns_a_new_convention_and_resumes(tmp_path, monkeypatch):

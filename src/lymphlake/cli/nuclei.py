@@ -57,6 +57,7 @@ def train_nuclei(
     start: Annotated[
         str | None, typer.Option("--from", metavar="W0", help="Weights to fine-tune; `default` for the shipped.")
     ] = None,
+    keep: Annotated[float, typer.Option(min=0, max=1, help="The share of W0 to average into the result.")] = 0,
     steps: Annotated[int | None, typer.Option(min=1, help="By default 2,500, or 300 with --from.")] = None,
     rate: Annotated[
         float | None, typer.Option(min=0, help="The learning rate: by default 1.5e-3, or 3e-4 with --from.")
@@ -89,6 +90,7 @@ def train_nuclei(
         steps=steps or (300 if start else 2500),
         rate=rate or (3e-4 if start else 1.5e-3),
         start=find_weights(start) if start else None,
+        keep=keep,
         imagenet=imagenet,
         exclude=exclude or (),
         validation=read_training_set(validate, mpp) if validate else (),
