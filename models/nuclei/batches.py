@@ -1,11 +1,13 @@
 """Which crops the network is shown, and what it is taught on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from scipy.ndimage import find_objects
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from lymphlake.models.nuclei.augment import distance_maps, random_crop, restain
 from lymphlake.models.nuclei.crowds import crowded, rendered
@@ -35,30 +37,44 @@ def _teachable_types(image: LabelledImage) -> np.ndarray:
     return types
 
 
-def batches(
-    images: Sequence[LabelledImage], rng: np.random.Generator, dotted: float = 0
-) -> Iterator[tuple[Tensor, ...]]:
-    """Endless batches of pixels, instance ids, distance maps and types. A share `dotted` has a dot on each nucleus."""
-    outlined = [image for image in images if image.points is None]
-    pools = {
-        "outlined": outlined,
-        "crowded": [c for image in outlined for _ in range(2) if (c := crowded(image, rng))],
-        "rendered": [rendered(rng) for _ in range(N_RENDERED)],
-        "pointed": [image for image in images if image.points is not None],
-    }
-    members, chances = [], []
-    for name, pool in pools.items():
-        # Between drawing by area and by nuclei: sparse tissue teaches less, but it does teach what is no nucleus.
-        worth = np.array([i.instances.size * (0.001 + (i.instances > 0).mean()) ** 0.35 for i in pool])
-        members += pool
-        chances += list(SHARES[name] * worth / worth.sum())
-    taught = [_teachable_types(image) for image in members]
-    while True:
-        crops = []
-        for index in rng.choice(len(members), BATCH, p=np.array(chances) / sum(chances)):
-            rgb, ids = random_crop(members[index], CROP, rng)
+class Batches(Dataset):
+    """Pixels, nucleus masks, distance maps and types for each step. A share `dotted` has a dot on each nucleus.
+
+    A batch follows from the seed and its step alone, so neither a resumed run nor the number of cores changes it.
+    """
+
+    def __init__(self, images: Sequence[LabelledImage], seed: int, size: int = BATCH, dotted: float = 0) -> None:
+        self.seed, self.size, self.dotted = seed, size, dotted
+        rng, outlined = np.random.default_rng(seed), [image for image in images if image.points is None]
+        pools = {
+            "outlined": outlined,
+            "crowded": [c for image in outlined for _ in range(2) if (c := crowded(image, rng))],
+            "rendered": [rendered(rng) for _ in range(N_RENDERED)],
+            "pointed": [image for image in images if image.points is not None],
+        }
+        self.members: list[LabelledImage] = []
+        chances = []
+        for name, pool in pools.items():
+            # Between drawing by area and by nuclei: sparse tissue teaches less, but it does teach what is no nucleus.
+            worth = np.array([i.instances.size * (0.001 + (i.instances > 0).mean()) ** 0.35 for i in pool])
+            self.members += pool
+            chances += list(SHARES[name] * worth / worth.sum())
+        self.chances = np.array(chances) / sum(chances)
+        self.taught = [_teachable_types(image) for image in self.members]
+
+    def __getitem__(self, step: int) -> tuple[Tensor, ...]:
+        rng, crops = np.random.default_rng([self.seed, 1, step]), []
+        for index in rng.choice(len(self.members), self.size, p=self.chances):
+            rgb, ids = random_crop(self.members[index], CROP, rng)
             rgb = restain(rgb, ids > 0, rng)
-            rgb = with_dots(rgb, clicks(ids, rng)) if rng.random() < dotted else rgb
+            rgb = with_dots(rgb, clicks(ids, rng)) if rng.random() < self.dotted else rgb
             coarse = ids[TYPE_STRIDE // 2 :: TYPE_STRIDE, TYPE_STRIDE // 2 :: TYPE_STRIDE]
-            crops.append((rgb, ids, distance_maps(ids), np.where(coarse > 0, taught[index][coarse], UNKNOWN)))
-        yield tuple(torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+            types = np.where(coarse > 0, self.taught[index][coarse], UNKNOWN)
+            crops.append((rgb, np.sign(ids).astype(np.int8), distance_maps(ids), types))
+        return tuple(torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True))
+
+    def stream(self, steps: range, workers: int) -> DataLoader:
+        """The batches of `steps` in order, made ahead by `workers` processes, or with none as they are asked for."""
+        if workers:
+            cv2.setNumThreads(0)  # its threads do not survive a fork
+        return DataLoader(self, batch_size=None, sampler=steps, num_workers=workers, pin_memory=workers > 0)

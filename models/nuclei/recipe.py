@@ -1,17 +1,17 @@
 """What `lymphlake train-nuclei` does: split, train with checkpoints, score, save."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
+from time import monotonic
 
-import numpy as np
 import pandas as pd
 import torch
+from dask.system import CPU_COUNT
 
 from lymphlake.errors import Refusal
 from lymphlake.keys import content_key
 from lymphlake.models.hub import IMAGENET_WEIGHTS, locate_weights
-from lymphlake.models.nuclei.batches import batches
+from lymphlake.models.nuclei.batches import BATCH, Batches
 from lymphlake.models.nuclei.compact import CompactNet
 from lymphlake.models.nuclei.labelled import LabelledImage
 from lymphlake.models.nuclei.metrics import score_image
@@ -23,7 +23,7 @@ from lymphlake.models.nuclei.weights import Weights, load_network, save_network
 from lymphlake.progress import progress
 
 HELD_OUT_SHARE = 0.1
-CHECKPOINT_STEPS = 1000
+CHECKPOINT_SECONDS = 300
 CALIBRATION_BATCHES = 12
 OUTLINER_STEPS, DOTTED_SHARE = 2000, 0.7
 
@@ -43,8 +43,8 @@ def scores(network: CompactNet, images: Sequence[LabelledImage]) -> str:
 
 def int8_of(network: CompactNet, images: Sequence[LabelledImage]) -> bytes:
     """Calibrated on training batches, whose changes of stain are wider than any that it will meet."""
-    stream = batches(images, np.random.default_rng(0))
-    return quantise(network, (rgb.numpy() for rgb, *_ in islice(stream, CALIBRATION_BATCHES)))
+    batches = Batches(images, seed=0)
+    return quantise(network, (batches[step][0].numpy() for step in range(CALIBRATION_BATCHES)))
 
 
 def _starting_network(start: Weights | None, imagenet: str) -> CompactNet:
@@ -83,6 +83,7 @@ def train_nuclei(
     *,
     steps: int,
     rate: float,
+    batch: int | None = None,
     start: Weights | None = None,
     keep: float = 0,
     imagenet: str = IMAGENET_WEIGHTS,
@@ -98,13 +99,14 @@ def train_nuclei(
     if keep and not start:
         raise Refusal("--keep is the share of the starting weights in the result, so it needs --from.")
     torch.manual_seed(seed)
+    batch = batch or BATCH
     if shared := sorted({i.group for images in sets.values() for i in images} & {i.group for i in validation}):
         report(f"Not trained on, since they are validated on: {', '.join(shared)}")
     training, validation = _split(sets, [*exclude, *shared], validation)
     network = _starting_network(start, imagenet)
     if start:
         report(f"Before: {scores(network, validation)}")
-    provenance = {"data": list(sets), "from": start and start.id, "steps": steps, "rate": rate}
+    provenance = {"data": list(sets), "from": start and start.id, "steps": steps, "rate": rate, "batch": batch}
     provenance |= {"seed": seed, "exclude": list(exclude), "held_out": [image.name for image in validation]}
     key = content_key(provenance, [(image.name, int((image.instances > 0).sum())) for image in training])
     out.parent.mkdir(parents=True, exist_ok=True)
@@ -118,14 +120,17 @@ def train_nuclei(
             report(f"Resumed at step {trainer.step}")
         average = trainer.average.module
         assert isinstance(average, CompactNet)
-        stream = batches(images, np.random.default_rng([seed, len(checkpoints), trainer.step]), dotted)
+        workers = max(1, CPU_COUNT - 2) if trainer.device.type == "cuda" else 0
+        stream = Batches(images, 2 * seed + (dotted > 0), batch, dotted).stream(range(trainer.step, steps), workers)
+        due = monotonic() + CHECKPOINT_SECONDS
         with progress(title, steps - trainer.step) as advance:
-            while trainer.step < steps:
-                trainer.advance(next(stream))
+            for crops in stream:
+                trainer.advance(crops)
                 advance(1)
-                if trainer.step % CHECKPOINT_STEPS == 0 and trainer.step < steps:
+                if monotonic() >= due and trainer.step < steps:
                     trainer.save(checkpoint)
                     report(f"Step {trainer.step} of {steps}: {scores(average, validation)}")
+                    due = monotonic() + CHECKPOINT_SECONDS
         trainer.save(checkpoint)
         return average
 

@@ -15,9 +15,9 @@ DICE_SMOOTHING_PX = 400
 """Dice is taken per crop, so that sparse tissue counts. About one nucleus's area keeps an empty crop's term small."""
 
 
-def loss(maps: Tensor, logits: Tensor, ids: Tensor, distances: Tensor, types: Tensor) -> Tensor:
+def loss(maps: Tensor, logits: Tensor, mask: Tensor, distances: Tensor, types: Tensor) -> Tensor:
     """HoVer-Net's terms: cross-entropy and Dice on the mask, error and gradient error on the distances, and types."""
-    inside, known = (ids > 0).float(), (ids != UNKNOWN).float()
+    inside, known = (mask > 0).float(), (mask != UNKNOWN).float()
     probability = maps[:, 0].sigmoid() * known
     missed, marked = (probability - inside).abs().sum((1, 2)), (probability + inside).sum((1, 2))
     total = 3 * F.binary_cross_entropy_with_logits(maps[:, 0], inside, known)
@@ -54,8 +54,8 @@ class Trainer:
         """Muon takes matrices. In channels-last order this is a view, so its updates land in the kernel."""
         return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)
 
-    def advance(self, batch: tuple[Tensor, ...]) -> float:
-        rgb, *targets = (part.to(self.device) for part in batch)
+    def advance(self, batch: tuple[Tensor, ...]) -> None:
+        rgb, *targets = (part.to(self.device, non_blocking=True) for part in batch)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
             maps, logits = self.network(rgb.permute(0, 3, 1, 2).float())
         value = loss(maps.float().contiguous(), logits.float(), *targets)
@@ -71,7 +71,6 @@ class Trainer:
             optimiser.param_groups[0]["lr"] = self.rate * min(warm_up, 1, cool_down)
             optimiser.step()
         self.average.update_parameters(self.network)
-        return value.item()
 
     def _parts(self) -> tuple[torch.nn.Module | torch.optim.Optimizer, ...]:
         return self.network, self.average, *self.optimisers

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import shapely
 import tifffile
 from PIL import Image
 from safetensors.numpy import load_file
+from scipy.ndimage import label
 from shapely.geometry import mapping
 
 from lymphlake.errors import Refusal
@@ -73,25 +75,34 @@ def test_only_an_outline_with_one_point_is_taught():
 
 
 def test_training_dots_lie_on_the_nuclei():
-    rgb, ids, *_ = next(batches.batches([labelled("a")], np.random.default_rng(0), dotted=1))
-    is_dot = (rgb.numpy() == DOT_COLOUR).all(axis=3)
-    assert (ids.numpy()[is_dot] > 0).mean() > 0.85
-    assert (
-        np.mean(
-            [dots[own == n].any() for dots, own in zip(is_dot, ids.numpy(), strict=True) for n in np.unique(own)[1:]]
-        )
-        > 0.9
-    )
+    rgb, mask, *_ = (part.numpy() for part in batches.Batches([labelled("a")], 0, dotted=1)[0])
+    is_dot = (rgb == DOT_COLOUR).all(axis=3)
+    assert (mask[is_dot] > 0).mean() > 0.85
+    clumps = [label(own > 0)[0] for own in mask]
+    has_dot = [dots[own == n].any() for dots, own in zip(is_dot, clumps, strict=True) for n in np.unique(own)[1:]]
+    assert np.mean(has_dot) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+def test_a_batch_follows_from_its_seed_and_step_alone():
+    def pixels(seed, steps, workers):
+        return [rgb.numpy() for rgb, *_ in batches.Batches([labelled("a")], seed, size=3).stream(steps, workers)]
+
+    whole = pixels(0, range(3), workers=0)
+    assert np.shape(whole) == (3, 3, 96, 96, 3)
+    assert np.array_equal(pixels(0, range(1, 3), workers=2), whole[1:])
+    assert not np.array_equal(whole[0], whole[1])
+    assert not np.array_equal(pixels(1, range(3), workers=0), whole)
 
 
 def test_points_are_outlined_first_and_no_validation_patient_is_trained_on(tmp_path, monkeypatch):
-    shown, lines, real = [], [], recipe.batches
+    shown, lines, real = [], [], recipe.Batches
 
-    def noting(images, rng, dotted=0):
+    def noting(images, seed, size=2, dotted=0):
         shown.append(({image.group for image in images}, dotted > 0))
-        return real(images, rng, dotted)
+        return real(images, seed, size, dotted)
 
-    monkeypatch.setattr(recipe, "batches", noting)
+    monkeypatch.setattr(recipe, "Batches", noting)
     sets = {"drawn": [labelled("a"), labelled("b", 1)], "marked": [pointed(labelled(g), [(60, 60, 0)]) for g in "bc"]}
     options = {"steps": 2, "rate": 1e-4, "start": find_weights(), "report": lines.append}
     recipe.train_nuclei(sets, tmp_path / "w.safetensors", validation=[labelled("b", 2)], **options)
@@ -125,7 +136,8 @@ def test_fine_tuning_learns_a_new_convention_and_resumes(tmp_path, monkeypatch):
         rgb, ids, kinds = tissue(200, 200, seed, shares=(0.25, 0.75, 0))
         Image.fromarray(rgb).save(tmp_path / f"{seed}.png")
         tifffile.imwrite(tmp_path / f"{seed}.labels.tif", (ids * (kinds[ids] == 0)).astype(np.uint16))
-    monkeypatch.setattr(recipe, "CHECKPOINT_STEPS", 20)
+    monkeypatch.setattr(recipe, "CHECKPOINT_SECONDS", 20)
+    monkeypatch.setattr(recipe, "monotonic", count().__next__)
     lines, images = [], {"own": read_training_set(tmp_path, mpp=0.25)}
 
     def train(report):

@@ -59,6 +59,7 @@ def train_nuclei(
     ] = None,
     keep: Annotated[float, typer.Option(min=0, max=1, help="The share of W0 to average into the result.")] = 0,
     steps: Annotated[int | None, typer.Option(min=1, help="By default 2,500, or 300 with --from.")] = None,
+    batch: Annotated[int | None, typer.Option(min=1, help="Crops in each step. By default 12.")] = None,
     rate: Annotated[
         float | None, typer.Option(min=0, help="The learning rate: by default 1.5e-3, or 3e-4 with --from.")
     ] = None,
@@ -88,6 +89,7 @@ def train_nuclei(
         {folder.resolve().name: read_training_set(folder, mpp) for folder in data},
         out,
         steps=steps or (300 if start else 2500),
+        batch=batch,
         rate=rate or (3e-4 if start else 1.5e-3),
         start=find_weights(start) if start else None,
         keep=keep,
