@@ -27,6 +27,14 @@ def _annotated(folder: Path, name: str, cores: Cores, rng: np.random.Generator) 
     return rows.assign(xs=xs, ys=ys, xe=xs + CORE_PX, ye=ys + CORE_PX)
 
 
+def _in_core(instances: np.ndarray) -> np.ndarray:
+    """The nuclei that lie mostly within the core's disc, renumbered. A planted percentage is of these."""
+    outside = np.hypot(*(np.indices(instances.shape) - CORE_PX // 2)) > CORE_PX // 2
+    kept = np.bincount(instances.ravel(), outside.ravel()) < 0.25 * np.bincount(instances.ravel())
+    kept[0] = False
+    return (np.cumsum(kept, dtype=np.int32) * kept)[instances]
+
+
 def _six_stains(folder: Path, name: str, cores: Cores, rng: np.random.Generator) -> pd.DataFrame:
     """Scanned upside down and never annotated, with its map typed as a grid. Returns each patient's percent
     positive.
@@ -44,7 +52,7 @@ def _six_stains(folder: Path, name: str, cores: Cores, rng: np.random.Generator)
         pixels = [
             own.rgb
             if stain == "HE"
-            else render_ihc(own.instances, percents[stain][p] / 100, COMPARTMENTS[stain], rng)[0]
+            else render_ihc(_in_core(own.instances), percents[stain][p] / 100, COMPARTMENTS[stain], rng)[0]
             for p, own in zip(patients, tissue, strict=True)
         ]
         scan = array_of(dict(zip(places, pixels, strict=True)))
