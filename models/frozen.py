@@ -33,7 +33,7 @@ class Frozen:
         settings: ModelSettings,
         measured: Mapping[str, dict[str, list[str]]],
         in_counts: bool,
-    ) -> "Frozen":
+    ) -> Frozen:
         # The columns already hold the gene list, and its file is not there in another lake.
         own = settings.model_copy(update={"expression": settings.expression.model_copy(update={"genes": None})})
         ranges = {name: np.array([b.min(), b.max()], float) for name, b in inputs.items() if name not in UNRANGED}

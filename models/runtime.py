@@ -2,14 +2,11 @@
 
 import copy
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def best_device() -> torch.device:
@@ -23,7 +20,7 @@ def has_bf16(device: torch.device) -> bool:
     return torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def folded(network: Network) -> Network:
+def folded[Network: nn.Module](network: Network) -> Network:
     """A copy with each batch norm merged into the convolution declared before it, which in our networks is its
     input.
     """

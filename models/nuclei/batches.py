@@ -75,6 +75,9 @@ class Batches(Dataset):
 
     def stream(self, steps: range, workers: int) -> DataLoader:
         """The batches of `steps` in order, made ahead by `workers` processes, or with none as they are asked for."""
-        if workers:
-            cv2.setNumThreads(0)  # its threads do not survive a fork
-        return DataLoader(self, batch_size=None, sampler=steps, num_workers=workers, pin_memory=workers > 0)
+        if not workers:
+            return DataLoader(self, batch_size=None, sampler=steps)
+        cv2.setNumThreads(0)  # the workers are forked so that they share the images, and its threads would not survive
+        return DataLoader(
+            self, None, sampler=steps, num_workers=workers, pin_memory=True, multiprocessing_context="fork"
+        )

@@ -62,7 +62,7 @@ def pair_by_centre(truth: np.ndarray, found: np.ndarray) -> np.ndarray:
 
 
 def detection_f1(pairs: np.ndarray) -> float:
-    return _ratio(2 * pairs.all(axis=1).sum(), int(np.count_nonzero(pairs)))
+    return _ratio(2 * int(pairs.all(axis=1).sum()), int(np.count_nonzero(pairs)))
 
 
 def type_f_score(pairs: np.ndarray, true_type: np.ndarray, found_type: np.ndarray, kind: object) -> float:

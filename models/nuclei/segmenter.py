@@ -1,7 +1,5 @@
 """Pixels in, nuclei out, for any nucleus network."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product

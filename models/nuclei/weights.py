@@ -1,7 +1,5 @@
 """Which weights a name means, and the network that they fill."""
 
-from __future__ import annotations
-
 import json
 import pickle
 from collections.abc import Mapping, Sequence

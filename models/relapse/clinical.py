@@ -39,7 +39,7 @@ class ClinicalCoding:
         return block.assign(**bands)
 
     @classmethod
-    def fit(cls, block: pd.DataFrame, ranges: Ranges) -> "ClinicalCoding":
+    def fit(cls, block: pd.DataFrame, ranges: Ranges) -> ClinicalCoding:
         banded = cls._banded(block.astype(float), ranges)
         levels = banded.nunique()
         kept = banded.loc[:, (banded.isna().mean() <= MAX_MISSING) & (levels > 1)]

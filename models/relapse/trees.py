@@ -46,7 +46,7 @@ class Trees:
     depth: np.ndarray
 
     @classmethod
-    def of(cls, forest: RandomForestClassifier) -> "Trees":
+    def of(cls, forest: RandomForestClassifier) -> Trees:
         trees = [estimator.tree_ for estimator in forest.estimators_]
         roots = np.cumsum([0, *(tree.node_count for tree in trees)])
 

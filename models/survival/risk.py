@@ -18,7 +18,7 @@ class Baseline:
     """The cumulative hazard at each horizon: of each training cohort, and of all together for any other cohort."""
 
     @classmethod
-    def fit(cls, score: np.ndarray, outcome: Outcome, horizons: Sequence[float]) -> "Baseline":
+    def fit(cls, score: np.ndarray, outcome: Outcome, horizons: Sequence[float]) -> Baseline:
         """A horizon past the last follow-up has no estimate."""
         groups = {} if outcome.cohort is None else {name: outcome.cohort == name for name in set(outcome.cohort)}
         hazards, at = {}, np.array(horizons)
@@ -43,7 +43,7 @@ class ScoreToRisk:
     baseline: Baseline
 
     @classmethod
-    def fit(cls, score: np.ndarray, outcome: Outcome, horizons: Sequence[float]) -> "ScoreToRisk":
+    def fit(cls, score: np.ndarray, outcome: Outcome, horizons: Sequence[float]) -> ScoreToRisk:
         # Never negative: a higher score means higher risk, or else nothing.
         slope = max(0.0, CoxProblem(score[:, None], outcome).fit(ridge=1e-2 * score.var() + 1e-9).beta[0])
         return cls(float(score.mean()), slope, Baseline.fit(slope * (score - score.mean()), outcome, horizons))

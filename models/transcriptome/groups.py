@@ -75,7 +75,7 @@ class Split:
     @classmethod
     def fit(
         cls, x: np.ndarray, short: np.ndarray, margin: np.ndarray, settings: ExpressionSettings, seed: int
-    ) -> "Split":
+    ) -> Split:
         genes = rank_genes(x, short, fold_numbers(Outcome(short), settings.gene_folds, seed))[
             : settings.genes_per_split
         ]

@@ -36,7 +36,7 @@ class Harmoniser:
     """The quantiles of expression within a sample of the reference cohort."""
 
     @classmethod
-    def fit(cls, expression: pd.DataFrame, cohorts: np.ndarray) -> "Harmoniser":
+    def fit(cls, expression: pd.DataFrame, cohorts: np.ndarray) -> Harmoniser:
         values = expression.to_numpy(np.float32)
         moments = {name: _moments(values[cohorts == name]) for name in sorted(set(cohorts))}
         usable = np.all([m[1] > 1e-6 for m in moments.values()], axis=0) & (

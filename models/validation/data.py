@@ -38,7 +38,7 @@ class Outcome:
     def strata(self) -> np.ndarray:
         return np.zeros(len(self), int) if self.cohort is None else pd.factorize(self.cohort, sort=True)[0]
 
-    def take(self, rows: np.ndarray) -> "Outcome":
+    def take(self, rows: np.ndarray) -> Outcome:
         return Outcome(self.event[rows], *(None if part is None else part[rows] for part in (self.time, self.cohort)))
 
 
@@ -60,7 +60,7 @@ class Prediction:
     def label(self) -> np.ndarray:
         return np.where(self.high, "high", "low") if self.group is None else self.group
 
-    def take(self, rows: np.ndarray) -> "Prediction":
+    def take(self, rows: np.ndarray) -> Prediction:
         return Prediction(*(None if (part := getattr(self, f.name)) is None else part[rows] for f in fields(self)))  # type: ignore[arg-type]
 
 
@@ -99,5 +99,5 @@ class Sample:
     def __len__(self) -> int:
         return len(self.outcome)
 
-    def take(self, rows: np.ndarray) -> "Sample":
+    def take(self, rows: np.ndarray) -> Sample:
         return Sample(take(self.inputs, rows), self.outcome.take(rows))

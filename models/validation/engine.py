@@ -47,7 +47,7 @@ class HeldOut:
         tests: Sequence[np.ndarray],
         horizons: Sequence[float],
         on_fit: Callable[[Estimator, Sample], None] | None = None,
-    ) -> "HeldOut":
+    ) -> HeldOut:
         """`tests` are masks over `sample`. `on_fit` sees each fitted estimator with its test patients."""
         result, failure = cls(Judge.of(sample.outcome, horizons)), None
         for number, test in enumerate(tests):
@@ -76,7 +76,7 @@ class HeldOut:
     def estimates(self) -> Estimates:
         return over_folds(self.per_fold(), self.test_share)
 
-    def minus(self, other: "HeldOut", shared: np.ndarray) -> Estimates:
+    def minus(self, other: HeldOut, shared: np.ndarray) -> Estimates:
         """Paired differences. `other` ran on the patients in the mask `shared`, with the same test sets."""
         theirs, differences = {fold.number: fold for fold in other.folds}, []
         for fold in (fold for fold in self.folds if fold.number in theirs):

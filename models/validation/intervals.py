@@ -20,7 +20,7 @@ class Estimate(NamedTuple):
     p_value: float = np.nan
     """Against 0; it means something for a difference or a log ratio."""
 
-    def exp(self) -> "Estimate":
+    def exp(self) -> Estimate:
         return Estimate(*np.exp(self[:3]), self.p_value)  # type: ignore[call-arg]
 
 

@@ -35,7 +35,7 @@ class Judge:
     uno: np.ndarray
 
     @classmethod
-    def of(cls, outcome: Outcome, horizons: Sequence[float]) -> "Judge":
+    def of(cls, outcome: Outcome, horizons: Sequence[float]) -> Judge:
         event = outcome.event
         if outcome.time is None:
             return cls(outcome, [None], event[None] * 1.0, ~event[None] * 1.0, event * 1.0)
@@ -48,7 +48,7 @@ class Judge:
         cases = (event & (time <= at)) / own + 0 * at_horizon
         return cls(outcome, horizons, cases, (time > at) / at_horizon, event * (own >= MIN_FOLLOWED) / own**2)
 
-    def take(self, rows: np.ndarray) -> "Judge":
+    def take(self, rows: np.ndarray) -> Judge:
         return Judge(
             self.outcome.take(rows), self.horizons, self.cases[:, rows], self.controls[:, rows], self.uno[rows]
         )

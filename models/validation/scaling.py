@@ -25,7 +25,7 @@ class Scaler:
     sd: np.ndarray
 
     @classmethod
-    def fit(cls, block: pd.DataFrame) -> "Scaler":
+    def fit(cls, block: pd.DataFrame) -> Scaler:
         """Leaves out the columns that are constant, or missing for most patients."""
         values = block.to_numpy(float)
         low, high = column_quantiles(values, [TAIL, 1 - TAIL])

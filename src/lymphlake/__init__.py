@@ -1,7 +1,5 @@
 """A data lake for lymphoma research."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:

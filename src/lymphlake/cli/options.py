@@ -17,7 +17,7 @@ MppOption = Annotated[
 ]
 
 
-def open_lake(context: typer.Context, folder: Path | None, snapshot: str | None = None) -> "Lake":
+def open_lake(context: typer.Context, folder: Path | None, snapshot: str | None = None) -> Lake:
     """`--lake` may come before the command or after it."""
     from lymphlake.lake.store import Lake
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lymphlake.lake.store import Lake
 
 
-def update(lake: "Lake", with_models: bool) -> list[str]:
+def update(lake: Lake, with_models: bool) -> list[str]:
     """Returns the errors of steps that broke. Dagster takes seconds to start, so it is left alone if all is current."""
     from lymphlake.pipeline import inbox
     from lymphlake.pipeline.staleness import stale_cohort, stale_models
@@ -27,7 +27,7 @@ def update(lake: "Lake", with_models: bool) -> list[str]:
     return run_job(lake, cohorts, with_models)
 
 
-def _run(lake: "Lake", folders: Sequence[Path], with_models: bool) -> None:
+def _run(lake: Lake, folders: Sequence[Path], with_models: bool) -> None:
     """Other cohorts are run too if they are stale, but only those asked for decide the exit status."""
     from lymphlake.cli.printing import print_cohort, print_results
     from lymphlake.pipeline import inbox

@@ -68,7 +68,7 @@ class Outlines:
     starts: np.ndarray
 
     @classmethod
-    def from_steps(cls, steps: np.ndarray, starts: np.ndarray) -> "Outlines":
+    def from_steps(cls, steps: np.ndarray, starts: np.ndarray) -> Outlines:
         """Through the middle of each pixel edge. Unlike pixel centres or corners, these always make a valid polygon."""
         middles = steps[:, :2] + 0.5 * np.column_stack([STEP_X, STEP_Y])[steps[:, 2]]
         before, after = ring_neighbours(starts)
@@ -76,7 +76,7 @@ class Outlines:
         return cls(middles[corner], select_rings(starts, corner))
 
     @classmethod
-    def from_arrow(cls, column: pa.ChunkedArray) -> "Outlines":
+    def from_arrow(cls, column: pa.ChunkedArray) -> Outlines:
         rings = column.combine_chunks()
         offsets = rings.offsets.to_numpy()
         return cls(rings.flatten().flatten().to_numpy().reshape(-1, 2).astype(float), offsets - offsets[0])

@@ -33,7 +33,7 @@ class Style:
     blur: float = 1.0
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Style":
+    def random(cls, rng: np.random.Generator) -> Style:
         chromatin = rng.uniform(0.6, 1.5)
         return cls(
             tumour_area_um2=rng.uniform(28, 65),
@@ -46,7 +46,7 @@ class Style:
             eosin=rng.uniform(0.05, 0.55),
             fibres=rng.uniform(0, 0.9),
             gaps=rng.uniform(0, 0.35),
-            red_cells=rng.choice([0, 0, 0.05, 0.6]),
+            red_cells=float(rng.choice([0, 0, 0.05, 0.6])),
             blur=rng.uniform(0.6, 1.8),
         )
 

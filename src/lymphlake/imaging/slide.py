@@ -31,7 +31,7 @@ class Box(NamedTuple):
     height: int
 
     @classmethod
-    def around(cls, left: float, top: float, right: float, bottom: float) -> "Box":
+    def around(cls, left: float, top: float, right: float, bottom: float) -> Box:
         x, y = math.floor(left), math.floor(top)
         return cls(x, y, math.ceil(right) - x, math.ceil(bottom) - y)
 
@@ -39,10 +39,10 @@ class Box(NamedTuple):
     def bounds(self) -> tuple[int, int, int, int]:
         return self.x, self.y, self.x + self.width, self.y + self.height
 
-    def grown(self, margin: int) -> "Box":
+    def grown(self, margin: int) -> Box:
         return Box(self.x - margin, self.y - margin, self.width + 2 * margin, self.height + 2 * margin)
 
-    def within(self, other: "Box") -> "Box":
+    def within(self, other: Box) -> Box:
         left, top = max(self.x, other.x), max(self.y, other.y)
         right, bottom = min(self.bounds[2], other.bounds[2]), min(self.bounds[3], other.bounds[3])
         return Box(left, top, max(right - left, 0), max(bottom - top, 0))

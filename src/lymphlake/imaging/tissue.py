@@ -34,7 +34,7 @@ class Tissue:
         return cv2.imencode(".png", self.mask, [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
 
     @classmethod
-    def from_png(cls, png: bytes, slide: Slide) -> "Tissue":
+    def from_png(cls, png: bytes, slide: Slide) -> Tissue:
         return cls(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE), mask_shrink(slide))
 
 

@@ -47,7 +47,7 @@ class Notation:
     """Semicolons part the cells where a point marks thousands, so with no other sign 1.234 could be either there."""
 
     @classmethod
-    def of(cls, cells: Iterable[str], stated: str | None = None, separator: str = "") -> "Notation":
+    def of(cls, cells: Iterable[str], stated: str | None = None, separator: str = "") -> Notation:
         if stated:
             return cls(frozenset(stated))
         marks = {found[1] for cell in cells if (found := DECIMAL.fullmatch(cell)) and not GROUPED.fullmatch(cell)}

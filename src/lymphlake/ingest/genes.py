@@ -40,7 +40,7 @@ class GeneNames:
     successors: dict[str, set[str]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, folder: CohortFolder) -> "GeneNames":
+    def of(cls, folder: CohortFolder) -> GeneNames:
         """From the cohort's `hgnc` setting: HGNC's complete set, or a table of aliases and approved symbols."""
         if folder.config.hgnc is None:
             return cls()

@@ -60,7 +60,7 @@ def read_cell_shapes(file: TableFile, decimal: str | None, issues: Issues) -> pd
 def _largest_piece(path: Path) -> np.ndarray | None:
     try:
         mask = np.load(path, allow_pickle=False) if path.stat().st_size <= MAX_MASK_BYTES else None
-    except (ValueError, EOFError):
+    except ValueError, EOFError:
         return None
     if mask is None or mask.ndim != 2 or not mask.any():
         return None

@@ -65,7 +65,7 @@ class Manifest:
             self.units = sound
 
     @classmethod
-    def load(cls, file: Path) -> "Manifest":
+    def load(cls, file: Path) -> Manifest:
         commit, units, history = _parsed(file, file.read_bytes())
         return cls(commit, dict(units), dict(history))
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +13,7 @@ from lymphlake.lake.files import put_in_place, scratch_file
 from lymphlake.lake.schema import REPEATED_TEXT, TEXT
 from lymphlake.lake.tables import TABLES
 
-Rows: TypeAlias = pd.DataFrame | pa.Table | Iterable[pa.Table]
+type Rows = pd.DataFrame | pa.Table | Iterable[pa.Table]
 
 ROW_GROUP = 250_000
 

@@ -48,7 +48,7 @@ def is_open(catalog: Path) -> bool:
             catalog.chmod(0o644)
             stack.callback(catalog.chmod, 0o444)
             fcntl.lockf(stack.enter_context(catalog.open("r+b")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):  # another user's file cannot be tried, and is kept
+    except BlockingIOError, PermissionError:  # another user's file cannot be tried, and is kept
         return True
     return False
 
@@ -182,6 +182,6 @@ class Lake:
         connection.execute(f"attach {literal(str(self._catalog(manifest)))} as lake (read_only); use lake")
         return connection
 
-    def query(self, sql: str, *parameters: object) -> "pd.DataFrame":
+    def query(self, sql: str, *parameters: object) -> pd.DataFrame:
         with self.connect() as connection:
             return connection.execute(sql, parameters).df()

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import PurePosixPath
-from typing import TypeVar
 
 import pandas as pd
 import shapely
@@ -32,8 +31,6 @@ STAGE, VERSION = "scan_cores", 1
 ABSENT_SCAN = re.compile(r"TMA/[^/]+/([^/]+)\.svs")
 """The name under which annotations.csv keeps the regions of a scan that is not there."""
 
-Value = TypeVar("Value")
-
 
 def _names(key: str, slide_id: str, array: str) -> bool:
     """A scan is named by its array, or by the end of its path."""
@@ -42,7 +39,7 @@ def _names(key: str, slide_id: str, array: str) -> bool:
 
 
 def _by_hand(config: TmaConfig, slide_id: str, arrays: Mapping[str, str]) -> ByHand:
-    def own(name: str, settings: Mapping[str, Value], default: Value) -> Value:
+    def own[Value](name: str, settings: Mapping[str, Value], default: Value) -> Value:
         for key in settings:
             named = [scan for scan, array in arrays.items() if _names(key, scan, array)]
             if not named:

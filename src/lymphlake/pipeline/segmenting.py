@@ -1,7 +1,5 @@
 """A slide's tiles to its nuclei. The lake and `lymphlake segment` share this."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache

@@ -115,10 +115,10 @@ class LakeSettings(Settings):
     workers: WorkerSettings = WorkerSettings()
 
     @classmethod
-    def of(cls, lake: Lake) -> "LakeSettings":
+    def of(cls, lake: Lake) -> LakeSettings:
         return cls.load(lake.root / "lake.yaml")
 
-    def located(self, lake: Lake) -> "LakeSettings":
+    def located(self, lake: Lake) -> LakeSettings:
         """With the paths of weights made whole. In lake.yaml they are relative to the lake."""
 
         def whole(section: Settings, *names: str) -> Settings:

@@ -1,7 +1,5 @@
 """What a worker does for one slide. Each task reads what it needs, writes Parquet, and returns only file names."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
@@ -27,7 +26,6 @@ RETRY = ""
 """The key of a unit that failed for a reason other than its inputs. It matches no plan, so the next run tries again."""
 
 Files = dict[str, str]
-Result = TypeVar("Result")
 
 
 @dataclass
@@ -82,7 +80,7 @@ def _outcome(result: Callable[[], Files]) -> Files | BaseException:
         return error
 
 
-def _watched(task: Callable[[], Result], seconds: float | None, *_parts: None) -> Result:
+def _watched[Result](task: Callable[[], Result], seconds: float | None, *_parts: None) -> Result:
     """A thread cannot be stopped, so a task that hangs ends its worker, and is then handled as a crash."""
     keep_freed_memory()
     watchdog = threading.Timer(seconds or threading.TIMEOUT_MAX, os._exit, [1])

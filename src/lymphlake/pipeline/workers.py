@@ -56,7 +56,7 @@ def local_workers(count: int | None, gpus: list[str]) -> list[dict]:
     ]
 
 
-def _local(count: int | None, gpus: list[str]) -> "SpecCluster":
+def _local(count: int | None, gpus: list[str]) -> SpecCluster:
     from distributed import Nanny, Scheduler, SpecCluster
 
     shared = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.CRITICAL}
@@ -67,7 +67,7 @@ def _local(count: int | None, gpus: list[str]) -> "SpecCluster":
     )
 
 
-def _slurm(settings: SlurmSettings, folder: Path) -> "SpecCluster":
+def _slurm(settings: SlurmSettings, folder: Path) -> SpecCluster:
     """Its scheduler listens on the cluster's network, so it admits only workers that hold this run's certificate."""
     try:
         from dask_jobqueue import SLURMCluster
@@ -91,7 +91,7 @@ def _slurm(settings: SlurmSettings, folder: Path) -> "SpecCluster":
 
 
 @cache
-def _client(settings: str, gpus: tuple[str, ...], slurm_folder: Path | None) -> "Client":
+def _client(settings: str, gpus: tuple[str, ...], slurm_folder: Path | None) -> Client:
     import dask
     from distributed import Client
 
@@ -112,7 +112,7 @@ def _client(settings: str, gpus: tuple[str, ...], slurm_folder: Path | None) -> 
     return connection
 
 
-def client(settings: WorkerSettings, root: Path, on_gpu: bool = False) -> "Client":
+def client(settings: WorkerSettings, root: Path, on_gpu: bool = False) -> Client:
     """Work that is not `on_gpu` is bound by Python, so on one machine it gets a process for each core instead."""
     gpus = visible_gpus() if on_gpu and not (settings.scheduler or settings.slurm) else ()
     return _client(settings.model_dump_json(exclude={"task_minutes"}), gpus, root / "slurm" if settings.slurm else None)

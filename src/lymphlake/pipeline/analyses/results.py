@@ -34,7 +34,7 @@ class Results:
     eval_cohort: str
     tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
 
-    def under(self, **labels: str) -> "Results":
+    def under(self, **labels: str) -> Results:
         return replace(self, **labels)  # type: ignore[arg-type]
 
     def add(self, table: str, rows: pd.DataFrame | list[dict]) -> None:
