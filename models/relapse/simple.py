@@ -34,7 +34,7 @@ class Logistic:
             raise CannotFit("every predictor is constant or mostly missing.")
 
         def fitted(strength: float, rows: np.ndarray) -> LogisticRegression:
-            return LogisticRegression(C=strength, solver="newton-cholesky").fit(x[rows], event[rows])
+            return LogisticRegression(alpha=1 / strength, solver="newton-cholesky").fit(x[rows], event[rows])
 
         def loss(strength: float) -> float:
             scores = (

@@ -24,7 +24,7 @@ class Ipi:
         if outcome.time is None:
             from sklearn.linear_model import LogisticRegression
 
-            fitted = LogisticRegression(C=100).fit(score[:, None], outcome.event)
+            fitted = LogisticRegression(alpha=0.01).fit(score[:, None], outcome.event)
             self.slope, self.intercept = float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
         return self
 
