@@ -1,11 +1,14 @@
 """The training loop."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.overrides import TorchFunctionMode
 
 from lymphlake.models.nuclei.compact import CompactNet
 from lymphlake.models.nuclei.labelled import UNKNOWN
@@ -29,6 +32,14 @@ def loss(maps: Tensor, logits: Tensor, mask: Tensor, distances: Tensor, types: T
     total += 2 * (across.sum() + down.sum()) / pixels
     mistyped = F.cross_entropy(logits, types, ignore_index=UNKNOWN, reduction="sum", label_smoothing=0.05)
     return total + 0.4 * mistyped / ((types != UNKNOWN).sum() + 1)
+
+
+class _InFloat32(TorchFunctionMode):
+    """Muon asks for bfloat16 on any machine. Where that is emulated, it would be four fifths of a step's time."""
+
+    def __torch_function__(self, func: Callable, types: object, args: tuple = (), kwargs: dict | None = None) -> object:
+        options = {name: torch.float32 if value is torch.bfloat16 else value for name, value in (kwargs or {}).items()}
+        return func(*args, **options)
 
 
 class Trainer:
@@ -69,7 +80,8 @@ class Trainer:
         warm_up, cool_down = self.step / min(100, self.steps / 10), (1.01 - self.step / self.steps) / 0.7
         for optimiser in self.optimisers:
             optimiser.param_groups[0]["lr"] = self.rate * min(warm_up, 1, cool_down)
-            optimiser.step()
+            with nullcontext() if self.bf16 else _InFloat32():
+                optimiser.step()
         self.average.update_parameters(self.network)
 
     def _parts(self) -> tuple[torch.nn.Module | torch.optim.Optimizer, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import shapely
 import tifffile
+import torch
 from PIL import Image
 from safetensors.numpy import load_file
 from scipy.ndimage import label
@@ -15,7 +16,7 @@ from shapely.geometry import mapping
 
 from lymphlake.errors import Refusal
 from lymphlake.imaging.stain import normalise
-from lymphlake.models.nuclei import batches, recipe
+from lymphlake.models.nuclei import batches, recipe, training
 from lymphlake.models.nuclei.labelled import UNKNOWN, LabelledImage
 from lymphlake.models.nuclei.points import DOT_COLOUR, outline_points
 from lymphlake.models.nuclei.segmenter import Nuclei
@@ -83,7 +84,7 @@ def test_training_dots_lie_on_the_nuclei():
     assert np.mean(has_dot) > 0.9
 
 
-@pytest.mark.filterwarnings("ignore:.*pin_memory")
+@pytest.mark.filterwarnings("ignore:.*pin_memory", "ignore:.*use of fork")
 def test_a_batch_follows_from_its_seed_and_step_alone():
     def pixels(seed, steps, workers):
         return [rgb.numpy() for rgb, *_ in batches.Batches([labelled("a")], seed, size=3).stream(steps, workers)]
@@ -93,6 +94,14 @@ def test_a_batch_follows_from_its_seed_and_step_alone():
     assert np.array_equal(pixels(0, range(1, 3), workers=2), whole[1:])
     assert not np.array_equal(whole[0], whole[1])
     assert not np.array_equal(pixels(1, range(3), workers=0), whole)
+
+
+def test_where_bfloat16_is_emulated_training_never_uses_it(monkeypatch):
+    monkeypatch.setattr(training, "has_bf16", lambda _: False)
+    trainer = training.Trainer(load_network(find_weights())[0], steps=10, rate=1e-3)
+    with torch.profiler.profile(record_shapes=True) as profile:
+        trainer.advance(batches.Batches([labelled("a")], 0, size=2)[0])
+    assert {event.input_dtypes[0] for event in profile.events() if event.name == "aten::addmm"} == {"float"}
 
 
 def test_points_are_outlined_first_and_no_validation_patient_is_trained_on(tmp_path, monkeypatch):
