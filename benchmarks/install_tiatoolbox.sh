@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds TIAToolbox's own environment (7 GB) in the folder given. Left to itself, pip falls back to a broken release.
 set -euo pipefail
-python3 -m venv "$1"
+"python$(cat "$(dirname "$0")/../.python-version")" -m venv "$1"
 "$1/bin/pip" install torch==2.14.1 torchvision==0.29.1
 "$1/bin/pip" install --no-deps tiatoolbox==2.1.3
 "$1/bin/python" - > "$1/requirements.txt" <<'PY'
